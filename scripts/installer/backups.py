@@ -1,6 +1,6 @@
 """Setting up the scheduled backups."""
 
-from installer.layout import BACKUP_SERVICE, BACKUP_TIMER, USER
+from installer.layout import BACKUP_SERVICE, BACKUP_TIMER, BACKUPS_DUE, USER
 from installer.machine import InstallError, Machine
 from installer.site_key import STICK_KEY, STICK_MOUNT, Stick, is_mounted_at, key_place, mount
 from installer.site_settings import set_value, setting
@@ -10,9 +10,9 @@ Destination = Stick | str
 """A stick, or a folder that someone else mounts."""
 
 
-def set_up_backups(machine: Machine, destination: Destination | None, first_time: bool) -> list[str]:
+def set_up_backups(machine: Machine, destination: Destination | None) -> list[str]:
     """Gives what is left for the person to do. With no destination, the first run takes the key's stick."""
-    unset = not setting(machine, "backups", "folder")
+    unset, first_time = not setting(machine, "backups", "folder"), machine.path(BACKUPS_DUE).exists()
     if isinstance(destination, Stick):
         point = STICK_MOUNT if is_mounted_at(machine, destination, STICK_MOUNT) else BACKUP_MOUNT
         mount(machine, destination, point)

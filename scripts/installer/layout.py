@@ -20,6 +20,8 @@ BOOT_CONFIG = "/boot/firmware/config.txt"
 SCREEN_CONFIG = "/etc/doorward/screen.conf"
 ROLE_FILE = "/etc/doorward/role"
 ROSTER_FOLDER, ROSTER_SENDERS = "/srv/doorward-roster", "doorward-roster"
+BACKUPS_DUE = "/etc/doorward/backups-due"
+"""Until a run has got as far as setting up a new site's backups."""
 REBOOT_DUE = "/run/doorward-reboot"
 """In memory, so it outlasts a run that failed, and not the reboot."""
 

@@ -66,6 +66,7 @@ class Machine:
             scratch.unlink(missing_ok=True)
             scratch.symlink_to(target)
             scratch.replace(path)
+            sync(path.parent)
 
     def remove(self, place: str) -> None:
         path = self.path(place)

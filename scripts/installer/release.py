@@ -8,6 +8,7 @@ from installer.layout import CHECKOUT, CURRENT, RELEASES, SETTINGS
 from installer.machine import Machine
 
 SOURCES = ("pyproject.toml", "constraints.txt", "device/**/*", "training/**/*")
+STAMP = "complete"
 TRY_IMPORTS = "import picamera2, doorward.cli.app, doorward.capture.worker"
 TRY_SETTINGS = """import pathlib, sys, doorward.errors, doorward.settings
 try: doorward.settings.load_settings(pathlib.Path(sys.argv[1]))
@@ -25,7 +26,7 @@ def release_name() -> str:
 
 def build_release(machine: Machine, name: str, wheels: Path | None) -> None:
     folder = f"{RELEASES}/{name}"
-    python, stamp = f"{folder}/bin/python", f"{folder}/complete"
+    python, stamp = f"{folder}/bin/python", f"{folder}/{STAMP}"
     if machine.read(stamp) is None:
         # picamera2 and lgpio come from apt.
         machine.run("/usr/bin/python3", "-m", "venv", "--clear", "--system-site-packages", folder)
@@ -50,4 +51,6 @@ def switch_to(machine: Machine, name: str) -> None:
 def remove_other_releases(machine: Machine, name: str) -> None:
     for folder in sorted(machine.path(RELEASES).glob("*")):
         if folder.name != name:
+            # The stamp goes first, so that a power cut cannot leave half a release that looks complete.
+            machine.remove(f"{RELEASES}/{folder.name}/{STAMP}")
             machine.remove(f"{RELEASES}/{folder.name}")

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 import secrets
 import sys
 from dataclasses import dataclass
@@ -159,11 +160,6 @@ def is_mounted_at(machine: Machine, stick: Stick, point: str) -> bool:
 
 def mount(machine: Machine, stick: Stick, point: str) -> None:
     """Now, and whenever it is plugged in."""
-    device_unit = "dev-disk-by\\x2duuid-" + stick.uuid.replace("-", "\\x2d") + ".device"
-    options = MOUNT_OPTIONS + FILE_SYSTEMS[stick.file_system]
-    text = Template((FIRMWARE / MOUNT_TEMPLATE).read_text()).substitute(
-        uuid=stick.uuid, device_unit=device_unit, options=options, point=point
-    )
     unit = posixpath.basename(file := _unit_file(point))
     if machine.read(file) and not is_mounted_at(machine, stick, point):
         machine.run("systemctl", "disable", "--now", unit)
@@ -171,7 +167,7 @@ def mount(machine: Machine, stick: Stick, point: str) -> None:
     for other in machine.ask("findmnt", "--list", "--noheadings", "-o", "TARGET", stick.device).splitlines():
         if other != point:
             machine.run("umount", other)
-    machine.write(file, text)
+    _write_mount_unit(machine, point, stick.uuid, MOUNT_OPTIONS + FILE_SYSTEMS[stick.file_system])
     machine.run("systemctl", "daemon-reload")
     machine.run("systemctl", "enable", "--now", unit)
     # Otherwise its files would land on the card, under the mount point.
@@ -179,6 +175,25 @@ def mount(machine: Machine, stick: Stick, point: str) -> None:
     if stick.file_system == "ext4":
         # A desktop's formatter leaves the top folder private to whoever ran it.
         machine.run("chmod", "a+x", point)
+
+
+def update_mount_unit(machine: Machine, point: str) -> None:
+    """Bring the unit that an earlier release wrote up to date. Its stick need not be plugged in."""
+    text = machine.read(_unit_file(point)) or ""
+    if found := re.search(r"^What=/dev/disk/by-uuid/(\S+)$.*^Options=(\S+)$", text, re.MULTILINE | re.DOTALL):
+        _write_mount_unit(machine, point, found[1], found[2])
+
+
+def _write_mount_unit(machine: Machine, point: str, uuid: str, options: str) -> None:
+    device = "dev-disk-by\\x2duuid-" + uuid.replace("-", "\\x2d")
+    text = Template((FIRMWARE / MOUNT_TEMPLATE).read_text()).substitute(
+        uuid=uuid,
+        device_unit=f"{device}.device",
+        check_unit=f"systemd-fsck@{device}.service",
+        options=options,
+        point=point,
+    )
+    machine.write(_unit_file(point), text)
 
 
 def _unit_file(point: str) -> str:

@@ -5,11 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from installer import layout, release
-from installer.backups import Destination, set_up_backups
+from installer.backups import BACKUP_MOUNT, Destination, set_up_backups
 from installer.boot import remove_boot_block, write_boot_block
 from installer.machine import InstallError, Machine
 from installer.roster import watch_for_rosters
-from installer.site_key import CARD_KEY, Home, key_place, remove_spare_key, settle_key
+from installer.site_key import (
+    CARD_KEY,
+    STICK_MOUNT,
+    Home,
+    key_place,
+    remove_spare_key,
+    settle_key,
+    update_mount_unit,
+)
 from installer.site_settings import setting
 from installer.upgrade import Upgrade, upgrading
 
@@ -51,7 +59,8 @@ def install(machine: Machine, choices: Choices) -> list[str]:
         machine.run("systemctl", "disable", "--now", "nats-server.service")
     release.build_release(machine, name, choices.wheels)
     new_site = not machine.path(layout.DATABASE).exists()
-    first_time = new_site or not machine.path(f"{layout.UNITS}/{layout.BACKUP_TIMER}").exists()
+    if new_site or not machine.path(f"{layout.UNITS}/{layout.BACKUP_TIMER}").exists():
+        machine.write(layout.BACKUPS_DUE, "")
     with upgrading(machine, name) as upgrade:
         _prepare_system(machine, choices, transform)
         if upgrade:
@@ -63,14 +72,20 @@ def install(machine: Machine, choices: Choices) -> list[str]:
         _start_services(machine, screen, upgrade)
     release.remove_other_releases(machine, name)
     # Only now, because the old version might not know these settings.
-    backup_advice = set_up_backups(machine, choices.backups, first_time)
+    backup_advice = set_up_backups(machine, choices.backups)
+    machine.remove(layout.BACKUPS_DUE)
     roster_advice = watch_for_rosters(machine, choices.roster_senders)
-    return [*backup_advice, *roster_advice, *_advice(machine, new_site, remove_spare_key(machine))]
+    key_left_card = remove_spare_key(machine)
+    # Otherwise a power cut now could undo the enabling of the services.
+    machine.run("sync")
+    return [*backup_advice, *roster_advice, *_advice(machine, new_site, key_left_card)]
 
 
 def _prepare_system(machine: Machine, choices: Choices, transform: str) -> None:
     write_boot_block(machine)
     _install_files(machine, transform)
+    for point in (STICK_MOUNT, BACKUP_MOUNT):
+        update_mount_unit(machine, point)
     if machine.changed & {layout.BOOT_CONFIG, *layout.SCREEN_FILES}:
         machine.write(layout.REBOOT_DUE, "")
     machine.run("systemd-sysusers", layout.SYSUSERS)

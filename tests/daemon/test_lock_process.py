@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from command import doorward
+from doorward.daemon.failsafe import GPIO_IN_USE
 from doorward.protocol.commands import Command
 from doorward.protocol.control import tell_daemon
 from real_time_door import wait_for
@@ -20,6 +21,14 @@ atexit.register(lambda: print("modules", *sys.modules))
 main()
 """
 IMAGE_CODE = ("cv2", "PIL", "ai_edge_litert", "doorward.iris", "doorward.palm", "doorward.recognition")
+
+
+def test_failsafe_relocks_without_loading_the_store(empty_site):
+    (empty_site.folder / GPIO_IN_USE).write_text(empty_site.settings.pins.model_dump_json())
+    command = [sys.executable, "-c", RUN, "--site", empty_site.folder, "failsafe"]
+    said, modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert said == "locked and dark"
+    assert [name for name in modules.split() if name.startswith(("doorward.store", "sqlite"))] == []
 
 
 def test_it_admits_a_pin_without_ever_loading_image_code(empty_site):

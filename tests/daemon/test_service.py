@@ -7,7 +7,7 @@ import pytest
 
 from command import doorward
 from doors import QUIET, configured, logged
-from doorward.cli import operating
+from doorward.cli import failsafe
 from doorward.daemon import service
 from doorward.daemon.server import PendingRequest, listening
 from doorward.errors import DaemonError
@@ -59,7 +59,7 @@ def test_after_sigkill_while_open_the_stop_command_relocks_even_with_broken_sett
         process.wait()
     assert levels(site) == "1"
     (site.folder / "settings.toml").write_text("[pins")
-    monkeypatch.setattr(operating, "pi_pin_factory", simulated_hardware(site).pin_factory)
+    monkeypatch.setattr(failsafe, "pi_pin_factory", simulated_hardware(site).pin_factory)
     assert doorward("failsafe", site=site).status == 0
     assert doorward("run", site=site).is_error_about("settings.toml")
     assert levels(site) == "10" and levels(site, "palm_infrared").endswith("0")

@@ -8,7 +8,7 @@ import pytest
 
 from command import doorward
 from doors import QUIET, SHUT, configured, history, running
-from doorward.cli import operating
+from doorward.cli import failsafe
 from doorward.errors import SettingsError
 from doorward.hardware.gpio import HEARTBEAT_SECONDS, Gpio
 from doorward.protocol.commands import Command
@@ -86,7 +86,7 @@ def test_the_stop_command_lowers_the_heartbeat_of_a_killed_daemon(empty_site, mo
         wait_for(lambda: len(levels(site, "heartbeat")) > 4)
     # The kill may have come at either level.
     (site.folder / "GPIO26.levels").write_text("1")
-    monkeypatch.setattr(operating, "pi_pin_factory", simulated_hardware(site).pin_factory)
+    monkeypatch.setattr(failsafe, "pi_pin_factory", simulated_hardware(site).pin_factory)
     assert doorward("failsafe", site=site).status == 0
     assert levels(site, "heartbeat") == levels(site, "lock") == "10"
 

@@ -94,6 +94,19 @@ def test_an_installation_that_was_cut_short_is_finished_by_the_next(pi, capsys, 
     assert pi.install(*STICK) == 0
     assert opens(pi)
     assert "Reboot now" in capsys.readouterr().out
+    assert pi.site().settings.backups.folder == "/mnt/doorward/doorward/backups"
+    assert pi.commands[-1] == "sync"
+
+
+def test_an_upgrade_has_the_stick_repaired_before_each_mount(pi):
+    pi.install(*STICK)
+    unit = "/etc/systemd/system/mnt-doorward.mount"
+    wanted = (pi / unit).read_text()
+    assert "Wants=systemd-fsck@dev-disk-by\\x2duuid-AB12\\x2dCD34.service\n" in wanted
+    pi.put(unit, "".join(line for line in wanted.splitlines(keepends=True) if "fsck" not in line))
+    pi.disks.clear()
+    assert pi.install() == 0
+    assert (pi / unit).read_text() == wanted
 
 
 def test_after_the_reboot_no_other_is_asked_for(pi, capsys):

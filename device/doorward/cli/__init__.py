@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import traceback
+from typing import NoReturn
 
 from doorward.errors import DoorwardError
 
@@ -20,17 +21,22 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     from doorward.cli.app import app
-    from doorward.cli.terminal import complain
 
     try:
         app(prog_name="doorward")
     except DoorwardError as error:
-        complain(str(error))
-        sys.exit(2)
+        _fail(str(error))
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        sys.exit(2)
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception:
         # Python's own status would be 1, which here means "denied".
         traceback.print_exc()
         sys.exit(2)
+
+
+def _fail(message: str) -> NoReturn:
+    # Imported late, because it loads the store, which `failsafe` must not wait for.
+    from doorward.cli.terminal import complain
+
+    complain(message)
+    sys.exit(2)

@@ -25,7 +25,7 @@ TASKS = {
         Command("doctor", "doctor:doctor", "Check the door, and say how to fix each fault."),
         Command("pair", "cards:pair", "Agree on a key with an OSDP card reader or panel."),
         Command("run", "run:run", "Run the daemon that controls the door."),
-        Command("failsafe", "operating:failsafe", "Lock the door and switch the lights off after a crash."),
+        Command("failsafe", "failsafe:failsafe", "Lock the door and switch the lights off after a crash."),
     ),
     "Operate the door": (
         Command("status", "operating:status", "Show the door's state, and what needs attention."),

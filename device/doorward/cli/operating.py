@@ -1,6 +1,5 @@
 """Commands that act on the door itself."""
 
-from contextlib import chdir
 from typing import Annotated
 
 import typer
@@ -18,7 +17,6 @@ from doorward.cli.terminal import (
     tell,
 )
 from doorward.errors import InputError
-from doorward.hardware.gpio import pi_pin_factory
 from doorward.operations.door import control
 from doorward.operations.hub import doors
 from doorward.operations.rules import office_hours as office
@@ -137,14 +135,3 @@ def clock(
     verdict = f"not trusted: {doubt}. If it is right, run `doorward clock --confirm`" if doubt else "trusted"
     show_result({"time": shown, "trusted": not doubt, "doubt": doubt}, f"{shown}, {verdict}", as_json)
     raise typer.Exit(int(bool(doubt)))
-
-
-def failsafe(context: typer.Context) -> None:
-    """Drive the lock's and the lights' pins low, after a daemon that was killed. The service runs this."""
-    from doorward.daemon import service
-
-    folder = context.obj.absolute()
-    # lgpio makes a pipe in the working folder.
-    with chdir(folder):
-        service.drive_low(folder, pi_pin_factory)
-    show("locked and dark")

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from doorward.daemon.card_drivers import driving_lines
+from doorward.daemon.failsafe import GPIO_IN_USE
 from doorward.daemon.loop import Daemon
 from doorward.daemon.server import listening
 from doorward.daemon.supervisor import STOP_SIGNALS
@@ -27,12 +27,9 @@ from doorward.protocol.commands import Command, is_last
 from doorward.protocol.control import POLL_SECONDS, NoDaemonError, connect, converse, sole_daemon
 from doorward.protocol.events import Advice, Error, Event
 from doorward.protocol.messages import Enrol, OperatorJob
-from doorward.settings.hardware import GpioSettings
 from doorward.site import Site
 
 SWITCH_SECONDS = 0.0005
-GPIO_IN_USE = "pins-in-use.json"
-"""A copy of the GPIO numbers for `drive_low`, because the settings may be edited or broken by then."""
 
 
 @dataclass(frozen=True)
@@ -69,16 +66,6 @@ def serve(site: Site, hardware: Hardware, report: Callable[[Event], None], expla
             daemon.run(lambda: bool(caught))
         finally:
             daemon.make_safe()
-
-
-def drive_low(folder: Path, pin_factory: Callable[[], Any]) -> None:
-    """Lock and switch the lights off after a daemon was killed. Needs no key, database or readable settings."""
-    try:
-        numbers = GpioSettings.model_validate_json((folder / GPIO_IN_USE).read_bytes())
-    except (OSError, ValueError):
-        numbers = Site.load(folder).settings.pins
-    with Gpio(numbers, pin_factory()):
-        pass
 
 
 def run_at_cameras(site: Site, job: OperatorJob, progress: Callable[[str], None]) -> Event:
