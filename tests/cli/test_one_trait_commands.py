@@ -171,3 +171,14 @@ def test_enrolment_says_that_an_earlier_pin_still_opens_by_itself(site, tmp_path
     files = images(tmp_path / "ana", ANA, [trait], [PROBE, PROBE + 1])
     again = doorward("enrol", ANA.name, "--consent", "--again", MISSING[trait], *files, site=site)
     assert again.status == 0 and "still opens the door by itself" in again.out
+
+
+def test_a_pin_that_is_always_asked_for_must_be_removed_before_an_enrolment_with_one_trait(
+    site, tmp_path, trait
+):
+    run(site, ("pin", ANA.name, "--with-traits"))
+    files = images(tmp_path / "ana", ANA, [trait], [PROBE, PROBE + 1])
+    enrol = ("enrol", ANA.name, "--consent", "--again", MISSING[trait], *files, "--json")
+    assert doorward(*enrol, site=site).json[0]["reason"] == "has-pin"
+    run(site, ("pin", ANA.name, "--remove", "--traits-alone"))
+    assert doorward(*enrol, site=site).json[0]["sole_trait"] == trait

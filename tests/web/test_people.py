@@ -164,4 +164,5 @@ def test_only_a_manager_enrols_with_one_trait_and_the_page_says_what_they_lack(c
     assert (
         "with their eye and their card or PIN. They have neither" in page and 'value="none" selected' in page
     )
+    assert "Needs a card or PIN" in console.log_in().get("/people").text
     assert console.api.post("/api/people/1/enrol", json={"hands": "none"}).status_code == 202

@@ -213,6 +213,10 @@ class PersonAccess:
     def has_card(self) -> bool:
         return "held" in self.cards.values()
 
+    def pin_is_extra_factor(self, reflex: bool) -> bool:
+        """Whether their PIN is always asked for, and does not just stand in for a reflex or a missing trait."""
+        return bool(self.pin and not self.pin.alone and reflex and not self.sole_trait)
+
     def lacks_second_factor(self, reflex: bool) -> bool:
         """Whether their one trait cannot let them in yet. An eye with no reflex needs both a card and a PIN."""
         enough = (self.has_card or self.pin) if reflex else self.pin and (self.has_card or self.pin.alone)

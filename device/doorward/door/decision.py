@@ -76,8 +76,7 @@ class Member:
 
     @property
     def always_needs_pin(self) -> bool:
-        """Whether their PIN is an extra factor, and does not just stand in for a reflex or a missing trait."""
-        return self.pin_alone is False and self.reflex and not self.access.sole_trait
+        return self.access.pin_is_extra_factor(self.reflex)
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,12 @@ def find_applicant(store: Store, application: Application) -> Person | Refusal |
         number = found.id if found else None
         if start and start.person != number:
             return Refusal("name-taken", "that name was given or changed during the enrolment; start again")
+        if found and application.sole_trait and store.access.of(found.id).pin_is_extra_factor(found.reflex):
+            return Refusal(
+                "has-pin",
+                "their PIN is always asked for, but with one trait it would not be asked for after their card;"
+                " if you mean that, remove the PIN first, and give them another afterwards",
+            )
         application.start = start or Start(number, store.log.newest())
     return found
 

@@ -78,7 +78,7 @@ def remove_pin(context: Context, who: str, traits_alone: bool = False) -> Person
     with store.db.writing():
         person = store.people.find(who)
         access = store.access.of(person.id)
-        if access.pin and not access.pin.alone and person.reflex and not (access.sole_trait or traits_alone):
+        if access.pin_is_extra_factor(person.reflex) and not traits_alone:
             raise InputError(
                 f"without this PIN, the eye and hand of {person.name} would open the door by themselves:"
                 " if you mean that, say so (--traits-alone); if not, give them a new PIN, or suspend them"
