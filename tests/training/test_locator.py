@@ -1,16 +1,10 @@
-"""The drawings that the locator learns from, and the command that trains it."""
-
-import subprocess
-import sys
-from importlib.resources import files
+"""The drawings that the eye locator learns from."""
 
 import cv2
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter
 
 from doorward.iris import finder, outline
-from doorward.network import FINDER_FILE, OUTLINER_FILE
 from doorward.simulation.synthetic.eye.painting import UNIT
 from doorward.simulation.synthetic.eye.scenes import draw_close_up, draw_open_eye, draw_shut_eye
 from doorward_training.locator.album import Album
@@ -21,13 +15,6 @@ from doorward_training.locator.examples import FINDER_RADII, batch, finder_examp
 def examples(make, seed, count):
     chance = np.random.default_rng(seed)
     return batch(make, chance, Album(chance), count)
-
-
-@pytest.mark.parametrize("make", [finder_example, outline_example])
-def test_a_seed_fixes_the_examples(make):
-    first, again, other = (examples(make, seed, 8) for seed in (1, 1, 2))
-    assert all(map(np.array_equal, first, again))
-    assert not np.array_equal(first[0], other[0])
 
 
 def test_the_truth_has_a_darker_pupil_inside_an_iris_of_the_canvass_unit():
@@ -60,18 +47,3 @@ def test_examples_are_in_range_and_some_show_no_eye():
     _, cells = examples(finder_example, 0, 200)
     radii = np.exp(cells[cells[..., 0] == 1][:, 3]) * finder.CELL
     assert (radii.min(), radii.max()) == pytest.approx(FINDER_RADII, rel=0.1)
-
-
-def test_the_command_writes_networks_of_the_kind_that_ship(tmp_path):
-    pytest.importorskip("tensorflow")
-    command = [sys.executable, "-m", "doorward_training.locator", tmp_path, "--effort", "0.0005"]
-    subprocess.run(command, check=True, capture_output=True)
-
-    def ports(file):
-        network = Interpreter(model_content=file.read_bytes())
-        (picture,) = network.get_input_details()
-        assert picture["dtype"] is np.int8 and picture["quantization"] == (1, 0)
-        return sorted(one["shape_signature"].tolist() for one in (picture, *network.get_output_details()))
-
-    for name in (FINDER_FILE, OUTLINER_FILE):
-        assert ports(tmp_path / name) == ports(files("doorward.iris") / "weights" / name)

@@ -1,33 +1,19 @@
 """python -m doorward_training.hand_locator DIR"""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
-from doorward.network import FINDER_FILE, OUTLINER_FILE
 from doorward_training.extra import require_train_extra
-from doorward_training.hand_locator.examples import finder_example, outline_example
 from doorward_training.hand_locator.stock import Stock
+from doorward_training.locator.options import Effort, Folder, Seed
 
-FINDER_STEPS, OUTLINER_STEPS = 14_000, 40_000
 
-
-def train_hand_locator(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the two networks are written.")],
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    effort: Annotated[float, typer.Option(min=0.0005, max=4, help="Scales the number of steps.")] = 1,
-) -> None:
+def train_hand_locator(folder: Folder, seed: Seed = 0, effort: Effort = 1) -> None:
     """Train the networks that locate a hand, on drawn hands. The defaults made the ones that ship."""
     require_train_extra("tensorflow")
     from doorward_training.hand_locator.networks import FINDER, OUTLINER
-    from doorward_training.locator.learning import Job, train_all
+    from doorward_training.locator.learning import train_all
 
-    jobs = (
-        Job(FINDER_FILE, FINDER, finder_example, round(effort * FINDER_STEPS)),
-        Job(OUTLINER_FILE, OUTLINER, outline_example, round(effort * OUTLINER_STEPS)),
-    )
-    train_all(jobs, Stock, folder, seed)
+    train_all(FINDER, OUTLINER, Stock, folder, seed, effort)
 
 
 if __name__ == "__main__":

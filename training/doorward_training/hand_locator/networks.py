@@ -4,7 +4,13 @@ from typing import Any
 
 from doorward.palm import outliner
 from doorward_training.cnn.backend import keras, tf
-from doorward_training.hand_locator.examples import FIELD_VALUES, SKIN_VALUES, SUMMARY_VALUES
+from doorward_training.hand_locator.examples import (
+    FIELD_VALUES,
+    SKIN_VALUES,
+    SUMMARY_VALUES,
+    finder_example,
+    outline_example,
+)
 from doorward_training.locator.layers import (
     INPUT_SCALE,
     LEAST_SHARE,
@@ -84,4 +90,5 @@ def _outliner_loss(wanted: Any, outputs: Any) -> Any:
     return tf.reduce_mean(is_hand * errors + EVIDENCE_WEIGHT * misjudging)
 
 
-FINDER, OUTLINER = Design(_finder, _finder_loss), Design(_outliner, _outliner_loss)
+FINDER = Design(_finder, _finder_loss, finder_example, 14_000)
+OUTLINER = Design(_outliner, _outliner_loss, outline_example, 40_000)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
+
+from numpy.random import Generator
 
 from doorward.iris.geometry import Floats
 from doorward_training.cnn.backend import hushed, keras, tf
+from doorward_training.locator.examples import Drawings, Example
 
 layers = keras.layers
 
@@ -16,10 +19,12 @@ LEAST_SHARE = 0.002
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Generic[Drawings]):
     build: Callable[[], Any]
     loss: Callable[[Any, Any], Any]
     """Of the answers wanted and the network's outputs."""
+    example: Callable[[Generator, Drawings], Example]
+    steps: int
 
 
 def to_int8(model: Any, samples: Floats) -> bytes:

@@ -1,15 +1,15 @@
 """Fitting a network to a stream of batches."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from doorward.cli.terminal import show, with_progress
+from doorward.network import FINDER_FILE, OUTLINER_FILE
 from doorward_training.cnn.backend import keras, precision, tf
 from doorward_training.locator.examples import Drawings, Example, batch
 from doorward_training.locator.layers import Design, to_int8
@@ -22,34 +22,27 @@ BATCH = 32
 RANGE_SAMPLES = 256
 
 
-@dataclass(frozen=True)
-class Job(Generic[Drawings]):
-    file: str
-    design: Design
-    example: Callable[[Generator, Drawings], Example]
-    steps: int
-
-
 def train_all(
-    jobs: Sequence[Job[Drawings]], draw: Callable[[Generator], Drawings], folder: Path, seed: int
+    finder: Design[Drawings],
+    outliner: Design[Drawings],
+    draw: Callable[[Generator], Drawings],
+    folder: Path,
+    seed: int,
+    effort: float,
 ) -> None:
-    """Trains each network in turn, on one stock of drawings, and writes it in int8."""
+    """Trains each network in turn, on one stock of drawings, and writes it in int8. `effort` scales the steps."""
     folder.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
     drawings = draw(np.random.default_rng([seed, 0]))
-    for stream, job in enumerate(jobs, 1):
-        chance = np.random.default_rng([seed, stream])
-        batches = (
-            batch(job.example, chance, drawings, BATCH) for _ in with_progress(range(job.steps), job.file)
-        )
-        model, loss = fit(job.design, batches, job.steps, seed)
-        (folder / job.file).write_bytes(
-            to_int8(model, batch(job.example, chance, drawings, RANGE_SAMPLES)[0])
-        )
-        show(f"wrote {folder / job.file}: final loss {loss:.4f}")
+    for stream, (file, design) in enumerate(((FINDER_FILE, finder), (OUTLINER_FILE, outliner)), 1):
+        chance, steps = np.random.default_rng([seed, stream]), round(effort * design.steps)
+        batches = (batch(design.example, chance, drawings, BATCH) for _ in with_progress(range(steps), file))
+        model, loss = fit(design, batches, steps, seed)
+        (folder / file).write_bytes(to_int8(model, batch(design.example, chance, drawings, RANGE_SAMPLES)[0]))
+        show(f"wrote {folder / file}: final loss {loss:.4f}")
 
 
-def fit(design: Design, batches: Iterable[Example], steps: int, seed: int) -> tuple[Any, float]:
+def fit(design: Design[Any], batches: Iterable[Example], steps: int, seed: int) -> tuple[Any, float]:
     """The trained model in single precision, and its mean loss over the last twentieth of the steps.
 
     The inner kernels learn by Muon (Jordan, 2024), and the rest by Adam.

@@ -4,6 +4,7 @@ from typing import Any
 
 from doorward.iris import outline
 from doorward_training.cnn.backend import keras, tf
+from doorward_training.locator.examples import finder_example, outline_example
 from doorward_training.locator.layers import (
     INPUT_SCALE,
     LEAST_SHARE,
@@ -70,4 +71,5 @@ def _outliner_loss(wanted: Any, outputs: Any) -> Any:
     return tf.reduce_mean(4 * misdrawing * tf.maximum(drawn, BLANK_WEIGHT) + PRESENCE_WEIGHT * misjudging)
 
 
-FINDER, OUTLINER = Design(_finder, _finder_loss), Design(_outliner, _outliner_loss)
+FINDER = Design(_finder, _finder_loss, finder_example, 20_000)
+OUTLINER = Design(_outliner, _outliner_loss, outline_example, 44_000)
