@@ -10,7 +10,7 @@ _libc = ctypes.CDLL(None)
 
 
 def return_large_blocks_at_once() -> None:
-    """From now on, in every thread."""
+    """From now on, in every thread. Smaller blocks are kept for reuse, which spares the page faults of each image."""
     _libc.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
     _libc.mallopt(M_TRIM_THRESHOLD, LARGE_BYTES)
 

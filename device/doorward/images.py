@@ -118,7 +118,9 @@ def _pillow_pixels(image: Image.Image) -> NDArray[Any]:
 
 def _upright(pixels: NDArray[Any], image: Image.Image) -> NDArray[Any]:
     """The pixels of a loaded image, turned as its EXIF orientation says."""
-    turns, mirrored = ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, False))
+    if (orientation := image.getexif().get(ExifTags.Base.Orientation)) not in ORIENTATIONS:
+        return pixels
+    turns, mirrored = ORIENTATIONS[orientation]
     return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirrored else pixels, turns))
 
 

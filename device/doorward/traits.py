@@ -42,7 +42,7 @@ class Hint:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """What trained matchers see: an iris unwrapped to 48x256, pupil at the top, or a palm of 128x128, fingers up."""
+    """What trained matchers see: an iris unwrapped to 48x256, pupil at the top, or a palm of 96x96, fingers up."""
 
     grey: Frame
     valid: NDArray[np.bool_]

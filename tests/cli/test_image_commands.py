@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from command import doorward
-from doorward.images import to_png
+from doorward import palm
+from doorward.images import read_image, to_png
 from people import PROBE, write_images
 
 FLAT = to_png(np.full((200, 200), 90, np.uint8))
@@ -30,6 +31,15 @@ def test_compare_scores_every_pair_and_each_row_stands_alone(tmp_path, trait):
     assert [float(cell) >= 4 for cell in member[1:] + stranger[1:]] == [False, True, False, False]
     outcome, rows = compare(trait, tmp_path, "alone")
     assert (outcome.status, rows[1]) == (0, member)
+
+
+def test_compare_suggests_cropped_for_a_palm_region_but_not_for_a_blank_image(tmp_path):
+    (hand,) = write_images(tmp_path / "gallery", "palm", [(1, 0)])
+    (probe,) = write_images(tmp_path / "probes", "palm", [(1, 1)])
+    probe.write_bytes(to_png(palm.read(read_image(hand)).patch().grey[12:-12, 12:-12]))
+    assert "--cropped" in compare("palm", tmp_path)[0].err
+    probe.write_bytes(FLAT)
+    assert "--cropped" not in compare("palm", tmp_path)[0].err
 
 
 def test_a_damaged_image_leaves_the_old_scores_as_they_were(tmp_path):

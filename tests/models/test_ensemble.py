@@ -4,9 +4,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 from doorward.models.ensemble import Ensemble
-from doorward.models.weighing import MOST_GAIN, MOST_LOSS, PairScores, bounded, safe_offset
+from doorward.models.weighing import (
+    MOST_GAIN,
+    MOST_LOSS,
+    TOLERANCE,
+    PairScores,
+    bounded,
+    deviates,
+    safe_offset,
+)
 from doorward.recognition.fusion import Evidence, name_one
 from doorward.recognition.rescoring import in_doubt
 from doorward.traits import Trait
@@ -34,11 +43,26 @@ def test_no_model_moves_a_score_far(trained, offset):
     assert -MOST_LOSS <= bounded(np.array([trained]), offset, MOST_GAIN)[0] <= MOST_GAIN
 
 
+@given(st.floats(-5, 5), st.floats(0, 5))
+def test_more_agreement_never_lowers_the_bonus_and_a_near_miss_costs_nothing(trained, more):
+    lower, higher, near = bounded(np.array([trained, trained + more, -0.9 * TOLERANCE]), 0, MOST_GAIN)
+    assert lower <= higher and near == 0
+
+
+def test_a_model_that_shares_the_built_in_matchers_errors_is_judged_fairly_at_the_threshold():
+    own, shared = RNG(0).normal(size=(2, 2_000_000))
+    built_in, cosines = -np.log10(norm.sf(shared)), 0.02 * (0.7 * shared + 0.7 * own)
+    everyone = PairScores(built_in, {"model": cosines}, np.ones(built_in.size))
+    members = PairScores(np.full(50, 5.0), {"model": np.full(50, 0.2)}, np.ones(50))
+    share = fit_fusion(members, everyone.among(np.arange(built_in.size) < 50_000)).shares["model"]
+    assert share.standardised(cosines, built_in)[built_in > 3.5].mean() == pytest.approx(0, abs=0.2)
+
+
 def pairs(rng, count, genuine):
     """One model is good, and one only for good probes. On poor probes, that one finds everyone alike."""
     built_in, quality = rng.normal(6, 2, count) if genuine else strangers(rng, count), rng.random(count)
     means = {
-        "good": 0.05 * built_in + 0.3 * genuine,
+        "good": 0.05 * deviates(built_in) + 0.3 * genuine,
         "fussy": np.where(quality > 0.5, 0.3 * genuine, 0.1),
         "useless": 0,
         "upside down": -0.4 * genuine,
@@ -63,7 +87,8 @@ def test_good_and_poor_probes_of_other_strangers_stay_calibrated_far_into_the_ta
     others = pairs(RNG(3), 1_000_000, False)
     # Scores beyond any stranger's own stand for the rare ones that a large site meets.
     for lift in (0, 3):
-        cosines = {**others.cosines, "good": others.cosines["good"] + 0.05 * lift}
+        rise = deviates(others.built_in + lift) - deviates(others.built_in)
+        cosines = {**others.cosines, "good": others.cosines["good"] + 0.05 * rise}
         lifted = PairScores(others.built_in + lift, cosines, others.quality)
         gains = 10 ** (fused(fusion, lifted) - lifted.built_in)
         assert max(gains[others.quality < 0.3].mean(), gains[others.quality > 0.7].mean()) < 1.2

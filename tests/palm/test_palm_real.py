@@ -82,3 +82,8 @@ def test_an_open_hand_under_a_narrow_lamp_is_accepted():
 def test_an_eye_is_not_a_hand(name):
     _, results = read_set(name, "probe", 40, palm.read)
     assert all(isinstance(result, Hint) for result in results)
+
+
+def test_bare_skin_is_seldom_taken_for_a_hand():
+    _, results = read_set("polyu", "probe", 6, lambda frame: palm.read(cv2.resize(frame, (512, 512))))
+    assert sum(isinstance(result, Reading) for result in results) <= 2

@@ -1,7 +1,6 @@
 """python -m doorward_training.shipped: trains the bundle that ships in the package, on drawn people alone."""
 
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,7 @@ import typer
 from doorward.cli.terminal import show, with_progress
 from doorward.models.bundle import unpack_bundle
 from doorward.models.shipped import SHIPPED_FILE
+from doorward.models.weighing import Fusion, PairScores
 from doorward.simulation.synthetic.eye import draw_eye
 from doorward.simulation.synthetic.hand import draw_posed_hand
 from doorward.simulation.synthetic.hand_model import HandPose
@@ -20,6 +20,7 @@ from doorward.simulation.synthetic.hand_rendering import Appearance
 from doorward.traits import Frame, Trait
 from doorward_training.bundling.corpus import Source, prepare
 from doorward_training.bundling.starting_weights import STARTING_FILE, save_weights
+from doorward_training.bundling.weights import fit_fusion, fixed_fusion
 from doorward_training.degradations import add_noise, blur, expose, scale
 from doorward_training.extra import require_train_extra
 from doorward_training.methods import Run
@@ -28,7 +29,9 @@ PEOPLE, CAPTURES = 250, 3
 POSE_FREEDOM = 0.45
 FIRST_IDENTITY = 1_000_000
 """Far from the people of the demo, of `draw` and of the tests."""
-MARGINS = {Trait.IRIS: 0.7, Trait.PALM: 0.5}
+IRIS_WEIGHTS = {"gabor-lda": 0.7, "bat-bp": 0.15}
+"""Chosen on the tuning sets. Fitted weights would favour bat-BP: drawn irises have more coarse texture than real."""
+MARGINS = {Trait.IRIS: 1.0, Trait.PALM: 0.5}
 """Added to each fusion's offset, because real strangers are a little more alike than drawn ones.
 
 These are calibration constants: the least that kept the strangers of the tuning sets calibrated, clean and degraded.
@@ -52,15 +55,18 @@ def train_shipped(
         run, traits = Run(seed, False, Path(checkpoints), with_progress), {}
         for trait in Trait:
             split = prepare(trait, drawn_sources(trait, seed, people), seed, False, with_progress)
-            trained = train_trait(trait, split, run)
-            fusion = trained.fusion.model_copy(update={"offset": trained.fusion.offset + MARGINS[trait]})
-            traits[trait] = replace(trained, fusion=fusion)
+            traits[trait] = train_trait(trait, split, run, partial(_fusion, trait))
     bundle = packed(traits, run, 0, (), None)
     bundle_file, weights_file = (out / file.name if out else file for file in (SHIPPED_FILE, STARTING_FILE))
     bundle_file.parent.mkdir(parents=True, exist_ok=True)
     bundle_file.write_bytes(bundle)
     save_weights(weights_file, {model.name: model.weights for one in traits.values() for model in one.models})
     show(f"wrote bundle {unpack_bundle(bundle).id} to {bundle_file}, and its weights to {weights_file}")
+
+
+def _fusion(trait: Trait, genuine: PairScores, impostor: PairScores) -> Fusion:
+    fusion = fixed_fusion(IRIS_WEIGHTS, impostor) if trait is Trait.IRIS else fit_fusion(genuine, impostor)
+    return fusion.model_copy(update={"offset": fusion.offset + MARGINS[trait]})
 
 
 def drawn_sources(trait: Trait, seed: int, people: int) -> list[Source]:

@@ -8,6 +8,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from doorward import palm
+from doorward.allocator import return_large_blocks_at_once
 from doorward.cli.terminal import Json, show, show_json, tell, with_progress
 from doorward.errors import InputError
 from doorward.files import check_replaceable, replacing, write_whole
@@ -45,15 +47,20 @@ def compare(
 ) -> None:
     """Score every probe against every gallery image. A score of 4 is a chance of 1 in 10,000."""
     check_replaceable(out, b"probe,", ".csv")
+    return_large_blocks_at_once()
     scorer = scorer_for(trait, cropped, models_file(models))
     gallery_files, probe_files = _images_in(gallery), _images_in(probes)
     check_size(len(probe_files), len(gallery_files))
     with replacing(out) as scratch, scratch.open("w", newline="", encoding="utf-8", errors="replace") as file:
         enrolled = scorer.encode_files(with_progress(gallery_files, "Reading the gallery"))
         tried = scorer.encode_files(with_progress(probe_files, "Reading the probes"))
+        missed = []
         for image, one in zip(gallery_files + probe_files, enrolled + tried, strict=True):
             if one.template is None and one.hint:
                 tell(f"{image}: not scored: {one.hint.advice}")
+                missed.append(image)
+        if trait is Trait.PALM and not cropped and any(map(_could_be_region, missed)):
+            tell("If these images are already palm regions, add --cropped.")
         scores = scorer.scores(tried, enrolled, with_progress)
         writer = csv.writer(file)
         writer.writerow(["probe", *(_name(image, gallery) for image in gallery_files)])
@@ -109,6 +116,10 @@ def inspect(
             show(f"  {name:<20}{value:>10.3f}")
         show(f"drawn in {out}")
     raise typer.Exit(1 if hints else 0)
+
+
+def _could_be_region(image: Path) -> bool:
+    return isinstance(palm.read_region(read_image(image)), Reading)
 
 
 def _promise(result: Reading | Hint) -> tuple[bool, float]:

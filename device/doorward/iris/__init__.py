@@ -29,7 +29,7 @@ __all__ = [
     "similarity",
 ]
 
-ENCODER = "iris-phase-5"
+ENCODER = "iris-phase-6"
 
 
 def read(frame: Frame) -> Reading | Hint:

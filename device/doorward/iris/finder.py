@@ -14,6 +14,8 @@ from doorward.traits import Frame, Trait
 
 LEAST_DIAMETER, LEVEL_STEP = 8, 4
 """The network sees irises from this many pixels across to this many times as large."""
+WELL_SEEN = 54
+"""Pixels across. The network was trained on irises of up to this size, and places them well."""
 CELL = 8
 """Pixels. For each cell the network gives the log odds of an iris, the way to its centre, and its log radius."""
 SURROUND = 25
@@ -50,11 +52,19 @@ def network_input(picture: Frame) -> NDArray[np.int8]:
     return np.asarray(cv2.divide(difference, contrast, scale=CONTRAST_LEVELS, dtype=cv2.CV_8S), np.int8)
 
 
-def sight(frame: Frame, diameters: tuple[float, float], least_confidence: float) -> list[Sighting]:
-    """The surest first. The diameters choose the levels of the pyramid, which also show irises a little beyond."""
+def sight(
+    frame: Frame, diameters: tuple[float, float], least_confidence: float, enough: float = math.inf
+) -> list[Sighting]:
+    """The surest first. The diameters choose the levels of the pyramid, which also show irises a little beyond.
+
+    Once a level shows an iris with `enough` confidence, the coarser ones are skipped. They would place it less well.
+    """
     least_odds = math.log(least_confidence / (1 - least_confidence))
-    levels = [_votes(*level, least_odds) for level in _pyramid(frame, *diameters)]
-    votes = sorted((vote for level in levels for vote in level), key=lambda vote: -vote.confidence)
+    votes: list[Sighting] = []
+    for picture, reduction in _pyramid(frame, *diameters):
+        votes = sorted([*votes, *_votes(picture, reduction, least_odds)], key=lambda vote: -vote.confidence)
+        if votes and votes[0].confidence >= enough and 2 * votes[0].radius < WELL_SEEN * reduction:
+            break
     sightings = []
     while votes:
         alike = [one.is_like(votes[0]) for one in votes]
@@ -81,13 +91,13 @@ def _votes(picture: Frame, reduction: int, least_odds: float) -> Iterator[Sighti
     padded = np.zeros([CELL * (math.ceil(side / CELL) + 2) for side in picture.shape], np.int8)
     padded[CELL : CELL + height, CELL : CELL + width] = network_input(picture)
     (cells,) = run_network(Trait.IRIS, FINDER_FILE, padded[..., None])
-    odds = cells[..., 0].ravel()
+    odds, cell = cells[..., 0].ravel(), CELL * reduction
     heard = np.flatnonzero(odds > least_odds)
     for index in heard[np.argsort(-odds[heard])[:MOST_CELLS]].tolist():
         row, column = divmod(index, cells.shape[1])
         sureness, right, down, size = cells[row, column].tolist()
-        x, y = ((place - 0.5) * CELL * reduction - 0.5 for place in (column + right, row + down))
-        yield Sighting(x, y, math.exp(size) * CELL * reduction, logistic(sureness))
+        x, y = (column + right - 0.5) * cell - 0.5, (row + down - 0.5) * cell - 0.5
+        yield Sighting(x, y, math.exp(size) * cell, logistic(sureness))
 
 
 def _merged(votes: list[Sighting]) -> Sighting:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from doorward.iris.geometry import Boundary, EyeGeometry, Floats, fourier_basis, sample
+from doorward.iris.geometry import Boundary, Floats, fourier_basis, sample
 from doorward.traits import Frame
 
 RAYS = 64
@@ -20,12 +20,12 @@ def profiles(frame: Frame, boundary: Boundary, limbus_radius: float) -> Floats:
     return sample(frame, xs[:, None] + basis[:, 1:2] * distances, ys[:, None] + basis[:, 2:3] * distances)
 
 
-def sharpness(frame: Frame, geometry: EyeGeometry) -> float:
+def sharpness(across_pupil: Floats) -> float:
     """The limbus's radius over the width of the pupil's edge, in the direction where that is widest.
 
     Motion smears one direction only. Of two opposite arcs the sharper counts, since a lid may hide the other.
     """
-    rays = profiles(frame, geometry.pupil, geometry.limbus.radius)[_BY_ARC]
+    rays = across_pupil[_BY_ARC]
     arcs = np.sort(rays.reshape(8, RAYS // 8, -1), axis=1)[:, RAYS // 16]
     # A glint in the pupil is no part of its edge.
     arcs = np.minimum.accumulate(arcs[:, ::-1], axis=1)[:, ::-1]

@@ -83,8 +83,14 @@ def locate(frame: Frame) -> Eye | None:
     """The surest eye in the frame, if there is one."""
     if min(frame.shape) < LEAST_SIDE or max(frame.shape) > GREATEST_SIDE:
         return None
-    sightings = sight(frame, _diameters(frame, LEAST_READ_DIAMETER), FAINT)[:MOST_TRIES]
-    return next(filter(None, (locate_at(frame, sighting) for sighting in sightings)), None)
+    diameters = _diameters(frame, LEAST_READ_DIAMETER)
+    sightings = sight(frame, diameters, FAINT, SURE)
+    if sightings and sightings[0].confidence >= SURE:
+        if eye := locate_at(frame, sightings[0]):
+            return eye
+        # That search may have stopped before it looked for larger eyes.
+        sightings = sight(frame, diameters, FAINT)
+    return next(filter(None, (locate_at(frame, sighting) for sighting in sightings[:MOST_TRIES])), None)
 
 
 def locate_at(frame: Frame, sighting: Sighting) -> Eye | None:

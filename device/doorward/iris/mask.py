@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from doorward.iris.focus import sharpness
+from doorward.iris.focus import profiles, sharpness
 from doorward.iris.geometry import EyeGeometry, Floats, Mask, quantile
 from doorward.iris.unwrap import greys_at, sheet_points
 from doorward.traits import Frame
@@ -42,6 +42,8 @@ class Strip:
     visible: Mask
     """Between the lids, in the frame, and neither lash nor glint."""
     sharpness: float
+    across_pupil: Floats
+    """The `profiles` of the pupil's edge."""
 
     def visible_at(self, rows: int, columns: int) -> Mask:
         """The mask for a strip of another size."""
@@ -56,13 +58,14 @@ def log_grey(grey: Floats) -> Floats:
 
 def masked_strip(frame: Frame, geometry: EyeGeometry) -> Strip:
     xs, ys = sheet_points(geometry, ROWS, COLUMNS)
-    grey, focus = greys_at(frame, geometry, xs, ys), sharpness(frame, geometry)
+    across_pupil = profiles(frame, geometry.pupil, geometry.limbus.radius)
+    grey, focus = greys_at(frame, geometry, xs, ys), sharpness(across_pupil)
     framed = (xs >= 0) & (ys >= 0) & (xs <= frame.shape[1] - 1) & (ys <= frame.shape[0] - 1)
     between = framed & (geometry.opening.between_lids_at(xs, ys) > LEAST_OPEN)
     clear = between & (geometry.opening.clear_at(xs, ys) > LEAST_CLEAR)
     hidden = _outliers(log_grey(grey), clear, ys > geometry.limbus.y - LASH_REACH * geometry.limbus.radius)
     hidden[: _smeared_rows(focus, geometry)] = True
-    return Strip(grey, between, clear & ~hidden, focus)
+    return Strip(grey, between, clear & ~hidden, focus, across_pupil)
 
 
 def _smeared_rows(focus: float, geometry: EyeGeometry) -> int:

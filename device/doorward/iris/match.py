@@ -28,8 +28,11 @@ PEAK_WIDTH = 9
 BATCH, BLOCK = 4, 64
 """Gallery templates whose bits, and whose sums, are worked on at once. Both keep the arrays in cache."""
 
-TAIL = Tail((0.16, 1.165, 1.766, 2.356, 2.841), 0.56)
-"""From `fit_tail` over 818,000 impostor pairs of CASIA-IrisV1, -Interval and -Lamp, MMU and MMU2."""
+TAIL = Tail((0.169, 1.166, 1.767, 2.357, 2.839), 0.56)
+"""From `fit_tail` over 818,000 impostor pairs of CASIA-IrisV1, -Interval and -Lamp, MMU and MMU2.
+
+The slope rests on few pairs, and has run from 0.42 to 0.56 with different locators. This is the safest of those.
+"""
 
 _TURNS = np.arange(-GREATEST_TURN - SLACK, GREATEST_TURN + SLACK + 1)
 _COLUMNS = np.arange(0, COLUMNS, STRIDE).reshape(SECTORS, -1).T

@@ -1,5 +1,6 @@
 """Quality measures after ISO/IEC 29794-6, and the advice that follows from them."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -51,16 +52,16 @@ class Quality:
 
 def judge(eye: Eye, strip: Strip, template: Code) -> Quality:
     figures = _measure(eye, strip, template)
-    score = np.tanh(figures["information"] / AMPLE_INFORMATION) * np.tanh(
+    score = math.tanh(figures["information"] / AMPLE_INFORMATION) * math.tanh(
         figures["sharpness"] / AMPLE_SHARPNESS
     )
-    return Quality(figures, float(score), _advise(figures))
+    return Quality(figures, score, _advise(figures))
 
 
 def _measure(eye: Eye, strip: Strip, template: Code) -> dict[str, float]:
     pupil, limbus = eye.geometry.pupil, eye.geometry.limbus
     down = fourier_basis(RAYS)[:, 2]
-    across_pupil = profiles(eye.view, pupil, limbus.radius)
+    across_pupil = strip.across_pupil
     inner = across_pupil[down > -0.3]
     outer = profiles(eye.view, limbus, limbus.radius)[(down > -0.1) & (down < 0.6)]
     height, width = eye.view.shape
@@ -71,13 +72,13 @@ def _measure(eye: Eye, strip: Strip, template: Code) -> dict[str, float]:
         "dilation": pupil.radius / limbus.radius,
         "ovality_level": pupil.ovality[0],
         "ovality_slanted": pupil.ovality[1],
-        "pupil_glare": (across_pupil[:, NEAR_EDGE].max(axis=1) > GLARE_GREY).mean(),
+        "pupil_glare": np.count_nonzero((across_pupil[:, NEAR_EDGE] > GLARE_GREY).any(axis=1)) / RAYS,
         "usable_area": np.count_nonzero(strip.visible) / strip.visible.size,
         "sharpness": strip.sharpness,
         "pupil_contrast": _contrast(inner),
         "sclera_contrast": _contrast(outer),
         "concentricity": 1 - pupil.distance_to(limbus) / limbus.radius,
-        "pupil_circularity": 1 - np.linalg.norm(pupil.bends) / pupil.radius,
+        "pupil_circularity": 1 - math.hypot(*pupil.bends) / pupil.radius,
         "margin": clearance / limbus.radius - 1,
         "brightness": cv2.mean(strip.grey, strip.visible.view(np.uint8) if strip.visible.any() else None)[0],
         "glare": np.count_nonzero(strip.between_lids & (strip.grey > GLARE_GREY))
@@ -90,8 +91,8 @@ def _measure(eye: Eye, strip: Strip, template: Code) -> dict[str, float]:
 
 def _contrast(rays: Floats) -> float:
     """Michelson's, from the darkest place inside the boundary to the outer end."""
-    profile = np.sort(rays, axis=0)[len(rays) // 2]
-    inside, outside = float(profile[: len(profile) // 2].min()), float(profile[-4:].mean())
+    profile: list[float] = np.sort(rays, axis=0)[len(rays) // 2].tolist()
+    inside, outside = min(profile[: len(profile) // 2]), sum(profile[-4:]) / 4
     return (outside - inside) / max(outside + inside, 1)
 
 

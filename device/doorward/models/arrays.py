@@ -74,19 +74,19 @@ def unit_rows(rows: Matrix) -> Matrix:
     return np.asarray(rows / np.where(lengths > LEAST_LENGTH, lengths, np.inf), np.float32)
 
 
-def calibrated_row(values: Matrix, planes: Matrix, exponent: float) -> Matrix:
-    """One row of at most unit length, which is shorter the more redundant the planes that it stands for are.
+def calibrated_row(plane: Matrix, exponent: float) -> Matrix:
+    """One row of at most unit length, which is shorter the more redundant the plane is.
 
     A blurred or streaked image has few independent values, so it agrees with strangers by larger chances.
     Scaled like this, strangers' cosines spread about equally on every sensor. Theory gives an exponent of a quarter.
     """
-    spectra = (cv2.dft(plane, flags=cv2.DFT_COMPLEX_OUTPUT) for plane in cv2.split(planes))
-    power = cv2.transform(np.sum([one * one for one in spectra], axis=0), _BOTH_PARTS)
+    spectrum = cv2.dft(plane, flags=cv2.DFT_COMPLEX_OUTPUT)
+    power = cv2.transform(spectrum * spectrum, _BOTH_PARTS)
     wrapped = cv2.copyMakeBorder(power, 2, 2, 2, 2, cv2.BORDER_WRAP)
     smooth = cv2.sepFilter2D(wrapped, -1, _SMOOTHING, _SMOOTHING)[2:-2, 2:-2]
     mean, deviation = (float(one[0, 0]) for one in cv2.meanStdDev(smooth))
     redundancy = 1 + (deviation / (mean + 1e-20)) ** 2
-    row = values.reshape(1, -1)
+    row = plane.reshape(1, -1)
     length = cv2.norm(row)
     return np.asarray(
         row * float((length > LEAST_LENGTH) / (length + 1e-20) / redundancy**exponent), np.float32

@@ -7,17 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from doorward.errors import BundleError
-from doorward.models.arrays import Matrix, calibrated_row
+from doorward.models.arrays import Matrix, unit_rows
 from doorward.models.embedding import Embedding
 from doorward.models.palm_inputs import INPUTS
-from doorward.models.palm_poses import PoseSearch
 from doorward.native import native_code_hushed
 from doorward.traits import Patch
 
 Label = TypeVar("Label", bound=Hashable)
-
-REDUNDANCY_EXPONENT = 0.33
-"""A blurred palm shows mostly the shape of the hand, which strangers share more often than chance would have it."""
 
 
 class Cnn:
@@ -26,8 +22,7 @@ class Cnn:
     def __init__(self, name: str, file: bytes) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._map, self._busy = INPUTS[name], threading.Lock()
-        self._search = PoseSearch(self._map.shape, self._map.reach)
+        self._name, self._map, self._busy = name, INPUTS[name], threading.Lock()
         self.shape = (1, int(np.prod(self._map.shape)))
         try:
             with native_code_hushed():
@@ -42,10 +37,10 @@ class Cnn:
             raise BundleError("a palm network is damaged, or was made for another version") from None
 
     def embed(self, patch: Patch) -> Embedding:
-        return embedding_of(self._run(self._map.of(patch)))
+        return embedding_of(self._name, self._run(self._map.of(patch)))
 
     def cosines(self, probe: Embedding, enrolled: Matrix) -> Matrix:
-        return self._search.cosines(probe[0], enrolled)
+        return self._map.search.cosines(probe[0], enrolled)
 
     def _run(self, given: Matrix) -> Matrix:
         step, zero = self._input["quantization"]
@@ -58,9 +53,9 @@ class Cnn:
         return np.asarray((levels.astype(np.float32) - zero) * step, np.float32).reshape(given.shape)
 
 
-def embedding_of(output: Matrix) -> Embedding:
+def embedding_of(name: str, output: Matrix) -> Embedding:
     """From a network's map, by row, column and channel."""
-    return calibrated_row(PoseSearch.by_block(output), output, REDUNDANCY_EXPONENT)
+    return unit_rows(INPUTS[name].search.by_block(output)[None])
 
 
 def vote(predictions: Sequence[Label], confidences: Sequence[float]) -> Label:

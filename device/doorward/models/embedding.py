@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from doorward.traits import Patch
 
-PREPROCESSING = "patches-2"
+PREPROCESSING = "patches-3"
 """Bundles carry this. Change it when a model trained before would misread today's patches."""
 Embedding = NDArray[np.float32]
 """What a model makes of an image, as rows of unit length at most. Enrolment keeps the first; most have only one."""

@@ -21,15 +21,17 @@ CYCLES = np.arange(COLUMNS // 2 + 1)
 """The frequencies round the iris, in cycles for a whole turn."""
 DARK_FLOOR = 8
 """Grey levels added before a logarithm, which would otherwise magnify the noise in shadows."""
-SHADING_SPREAD, CONTRAST_SPREAD = (3.5, 1.6), (3.0, 1.0)
+SHADING_SPREAD, CONTRAST_SPREAD = (3.5, 1.6), (3.0, 1.6)
 """Columns and rows over which brightness is lighting, and over which contrast is evened out."""
 LEAST_CONTRAST = 0.002
 """In log brightness: about a third of a grey level."""
+EVENING = 1.2
+"""The power of the contrast by which the texture is divided. Above 1, because the starkest places are seldom iris."""
 FLAT = 1e-4
 """Less contrast than this is rounding error."""
-POWER_SPREAD = (2.0, 0.7)
+POWER_SPREAD = (2.0, 1.2)
 """Frequencies, round the iris and across it, over which the spectrum's power is averaged."""
-POWER_FLOOR = 0.3
+POWER_FLOOR = 0.1
 """Power under this share of the mean is not raised any further."""
 
 Spectra = NDArray[np.complex64]
@@ -54,11 +56,11 @@ def texture(patch: Patch) -> Texture:
     level -= seen * (level.sum(axis=0) / (seen.sum(axis=0) + 1e-6))
     detail = level - seen * local_mean(level, seen, SHADING_SPREAD)
     contrast = local_mean(np.abs(detail), seen, CONTRAST_SPREAD)
-    tone = (detail * (contrast > FLAT) / (contrast + LEAST_CONTRAST))[:, :RINGS]
+    tone = (detail * (contrast > FLAT) / (contrast + LEAST_CONTRAST) ** EVENING)[:, :RINGS]
     spectra = np.fft.rfft(tone @ ACROSS, axis=0)
     around, across = POWER_SPREAD
     power = cv2.GaussianBlur(
-        np.abs(spectra) ** 2, (5, 13), across, sigmaY=around, borderType=cv2.BORDER_REFLECT
+        np.abs(spectra) ** 2, (7, 13), across, sigmaY=around, borderType=cv2.BORDER_REFLECT
     )
     spectra /= np.sqrt(power + (POWER_FLOOR * cv2.mean(power)[0] + 1e-12))
     return Texture(np.asarray(spectra, np.complex64), seen[:, :RINGS])

@@ -7,6 +7,7 @@ sensor unlike its own can neither open the door by itself nor shut out a clear m
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,23 @@ from doorward.traits import Scores
 MOST_GAIN = 3.0
 MOST_LOSS = 0.5
 """In units of score."""
+TOLERANCE, LOSS_SLOPE = 0.3, 3
+"""A pair that falls short of the offset by less than the tolerance loses nothing, so that mild agreement cannot undo
+a narrow match. Beyond it the loss grows steeply, which keeps the offset as low as it would be without."""
 HARD_SHARE = 0.01
 LEAST_HARD_PAIRS = 100
 EVEN_CHANCE = 0.3
 """The score that half of all strangers may reach. Lower scores are bunched near zero, and show no trend."""
 NEAR_FLOOR = 3.5
 """The built-in score of the typical stranger whom a bonus could lift to the floor."""
+
+_SCORES = np.linspace(EVEN_CHANCE, 30, 300)
+_DEVIATES = np.array([-NormalDist().inv_cdf(10**-score) for score in _SCORES])
+
+
+def deviates(built_in: Scores) -> Scores:
+    """Built-in scores as standard deviations of a normal distribution. Strangers' cosines are linear in these."""
+    return np.asarray(np.interp(built_in, _SCORES, _DEVIATES))
 
 
 class Record(BaseModel):
@@ -35,11 +47,14 @@ class Share(Record):
     mean: float = Field(ge=-1, le=1)
     spread: float = Field(ge=1e-6)
     weight: float = Field(ge=0)
-    echo: float = Field(0, ge=0)
-    """How far strangers' cosines rise with each unit of built-in score. That much is no news, and is taken off."""
+    dependence: float = Field(default=0, ge=0)
+    """How far strangers' cosines rise with the built-in score's `deviates`. That part is not new evidence."""
+    echo: float = Field(default=0, ge=0)
+    """Bundles of format 2 give that rise for each unit of the score itself, which overstates it at high scores."""
 
     def standardised(self, cosines: Scores, built_in: Scores) -> Scores:
-        return (cosines - self.mean - self.echo * built_in) / self.spread
+        expected = self.mean + self.dependence * deviates(built_in) + self.echo * built_in
+        return (cosines - expected) / self.spread
 
 
 class Weighing(Record):
@@ -92,7 +107,9 @@ def trained_score(fusion: Fusion, scored: PairScores) -> Scores:
 
 
 def bounded(trained: Scores, offset: float, ceiling: float) -> Scores:
-    return np.clip(trained - offset, -MOST_LOSS, ceiling)
+    """The bonus. It must never fall as `trained` rises."""
+    lead = trained - offset
+    return np.asarray(np.clip(lead, 0, ceiling) + np.clip(LOSS_SLOPE * (lead + TOLERANCE), -MOST_LOSS, 0))
 
 
 def hardest(built_in: Scores) -> NDArray[np.intp]:
@@ -100,13 +117,15 @@ def hardest(built_in: Scores) -> NDArray[np.intp]:
     return np.argsort(-built_in)[: max(LEAST_HARD_PAIRS, int(HARD_SHARE * built_in.size))]
 
 
+def upper_half(built_in: Scores) -> NDArray[np.bool_]:
+    """The impostor pairs from which trends are measured."""
+    return np.asarray(built_in >= min(max(np.median(built_in), EVEN_CHANCE), np.quantile(built_in, 0.9)))
+
+
 def trend(trained: Scores, built_in: Scores) -> float:
     """The models see the same images as the built-in matcher, so their scores of strangers rise with its scores."""
-    likely = built_in >= max(np.median(built_in), EVEN_CHANCE)
-    if not likely.any():
-        return 0.0
-    centred = built_in[likely] - built_in[likely].mean()
-    return max(0.0, float(centred @ trained[likely] / (centred @ centred + 1)))
+    centred = built_in - built_in.mean()
+    return max(0.0, float(centred @ trained / (centred @ centred + 1)))
 
 
 def safe_offset(trained: Scores, built_in: Scores, ceiling: float) -> float:
@@ -114,8 +133,9 @@ def safe_offset(trained: Scores, built_in: Scores, ceiling: float) -> float:
 
     Few pairs lie near the threshold, so the hardest pairs' scores are extrapolated to it along their trend.
     """
-    hard = hardest(built_in)
-    groups = (trained, trained[hard] + trend(trained, built_in) * np.maximum(NEAR_FLOOR - built_in[hard], 0))
+    hard, upper = hardest(built_in), upper_half(built_in)
+    rise = trend(trained[upper], built_in[upper])
+    groups = (trained, trained[hard] + rise * np.maximum(NEAR_FLOOR - built_in[hard], 0))
     low, high = float(trained.min()), float(max(group.max() for group in groups))
     for _ in range(30):
         middle = (low + high) / 2

@@ -35,7 +35,7 @@ __all__ = [
     "similarity",
 ]
 
-ENCODER = "palm-slopes-5"
+ENCODER = "palm-slopes-6"
 TAIL = Tail((0.737, 1.796, 2.460, 2.998, 3.404), 0.62)
 """From `fit_tail`, over the impostor pairs of casia-palm (also with noise of 8 greys), close-palm and polyu.
 

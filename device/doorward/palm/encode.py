@@ -99,9 +99,10 @@ def detail(skin: Skin, band: tuple[float, float]) -> Plane:
 
 def slopes(skin: Skin) -> Field:
     """Vectors of about unit length, `CELLS` on a side."""
+    noisiness = min(max((CLEAR - skin.clarity) / (CLEAR - NOISY), 0), 1)
     smoothing, shading, softness = (
-        float(np.interp(skin.clarity, (NOISY, CLEAR), ends))
-        for ends in zip((*BROAD, NOISY_SOFTNESS), (*FINE, SOFTNESS), strict=True)
+        clear + noisiness * (noisy - clear)
+        for clear, noisy in zip((*FINE, SOFTNESS), (*BROAD, NOISY_SOFTNESS), strict=True)
     )
     lines = detail(skin, (smoothing, shading))
     unbroken = cv2.morphologyEx(skin.usable, cv2.MORPH_CLOSE, np.ones((SPECK, SPECK), np.uint8))
@@ -112,7 +113,7 @@ def slopes(skin: Skin) -> Field:
     power = right**2 + down**2
     usual = median(power[inner > 0]) + 1e-12
     gain = inner / np.sqrt((power + softness**2 * usual) * (1 + blur(power, 1.5) / (STRONG_POWER * usual)))
-    field, weight = _halve(np.dstack([right * gain, down * gain])), _halve(inner)
+    field, weight = np.dstack([_halve(right * gain), _halve(down * gain)]), _halve(inner)
     trend = blur(field, TREND_SIGMA) * (weight / (blur(weight, TREND_SIGMA) + 1e-3))[..., None]
     return np.asarray(field - trend, np.float32)
 
@@ -120,8 +121,8 @@ def slopes(skin: Skin) -> Field:
 def _flatten(logs: Plane, inside: Plane) -> Plane:
     """Without the best-fitting dome. A filter cut short by an edge would take its slope for a line."""
     terms = _SPARSE_DOME * inside[::4, ::4].ravel()
-    weights = np.linalg.solve(terms @ _SPARSE_DOME.T + _RIDGE, terms @ logs[::4, ::4].ravel())
-    dome = weights.astype(np.float32) @ _DOME.reshape(len(_DOME), -1)
+    weights = cv2.solve(terms @ _SPARSE_DOME.T + _RIDGE, (terms @ logs[::4, ::4].ravel()).astype(float))[1]
+    dome = weights.astype(np.float32).T @ _DOME.reshape(len(_DOME), -1)
     return np.asarray(logs - dome.reshape(logs.shape), np.float32)
 
 

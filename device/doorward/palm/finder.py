@@ -44,10 +44,12 @@ def _sightings_at(pyramid: Pyramid, rows: int, columns: int, step: float) -> Ite
             return
         near = np.s_[max(0, row - 1) : row + 2, max(0, column - 1) : column + 2]
         weights = np.exp(logits[near] - logits[row, column])
-        downs, rights = np.ogrid[: weights.shape[0], : weights.shape[1]]
         weights /= weights.sum()
         right, down, size, cos, sin = (weights.ravel() @ cells[near].reshape(-1, cells.shape[2]))[1:].tolist()
-        middle = complex(near[1].start + (weights * rights).sum(), near[0].start + (weights * downs).sum())
+        downs, rights = (
+            np.arange(part.start, part.start + n) for part, n in zip(near, weights.shape, strict=True)
+        )
+        middle = complex((weights @ rights).sum(), (downs @ weights).sum())
         centre = CELL * (middle + complex(right, down) + 0.5 + 0.5j) - 0.5 - 0.5j
         unit = CELL * math.exp(size) * complex(cos, sin) / (math.hypot(cos, sin) or 1)
         if unit:

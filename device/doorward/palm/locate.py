@@ -2,11 +2,16 @@
 
 import cmath
 
+import cv2
+import numpy as np
+
 from doorward.palm import hints
+from doorward.palm.encode import DARK
 from doorward.palm.finder import sightings
 from doorward.palm.geometry import DROP, Axes
 from doorward.palm.outliner import Hand, outline
-from doorward.palm.pyramid import Pyramid
+from doorward.palm.pyramid import OUTSIDE, Pyramid
+from doorward.palm.view import median
 from doorward.traits import Frame, Hint
 
 LEAST_FRAME = 48
@@ -14,6 +19,13 @@ LEAST_FRAME = 48
 MOST_ELONGATION = 8
 LEAST_EVIDENCE = 4.5
 """Sharp real hands give 5 or more."""
+SURE_EVIDENCE = 5.5
+"""With less, the picture must also show the edge that the network drew."""
+LEAST_EDGE, LEAST_EDGE_RATIO = 30.0, 1.5
+"""The contrast summed over the cells of that edge, and its mean over the median contrast inside the skin.
+
+Real hands gave at least 47 and 2.1. Bare skin gave under 18, and an eye a ratio of 1.2.
+"""
 CLEAR_SIGHTING = 1.5
 """The finder's logit. Whatever a sighting lacks of it, the outline's evidence must make up."""
 HOPELESS_EVIDENCE = -4.0
@@ -31,9 +43,22 @@ def locate(frame: Frame) -> Hand | Hint:
     pyramid = Pyramid(frame)
     for sighting, logit in sightings(pyramid, *frame.shape):
         hand = _settle(pyramid, sighting)
-        if hand and hand.evidence + min(logit - CLEAR_SIGHTING, 0) >= LEAST_EVIDENCE:
+        if hand is None or hand.evidence + min(logit - CLEAR_SIGHTING, 0) < LEAST_EVIDENCE:
+            continue
+        if hand.evidence >= SURE_EVIDENCE or _shows_edge(pyramid, hand):
             return hand
     return hints.NO_HAND
+
+
+def _shows_edge(pyramid: Pyramid, hand: Hand) -> bool:
+    """The networks raise every picture to one contrast, so they can see a hand in the faint shading of bare skin."""
+    picture, skin = pyramid.cut(hand.skin_axes, *hand.skin.shape), (hand.skin > 0).astype(np.uint8)
+    near = np.ones((3, 3), np.uint8)
+    darkest, brightest = (np.asarray(one(picture, near), np.float32) for one in (cv2.erode, cv2.dilate))
+    contrast, seen = (brightest - darkest) / (brightest + DARK), darkest != OUTSIDE
+    edge = contrast[seen & (cv2.morphologyEx(skin, cv2.MORPH_GRADIENT, near) > 0)]
+    inner = contrast[seen & (cv2.erode(skin, near, iterations=2) > 0)]
+    return bool(edge.sum() >= LEAST_EDGE and inner.size and edge.mean() >= LEAST_EDGE_RATIO * median(inner))
 
 
 def _settle(pyramid: Pyramid, sighting: Axes) -> Hand | None:

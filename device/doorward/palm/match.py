@@ -11,13 +11,12 @@ light, and it needs no other template.
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from doorward.palm.encode import CELLS
 from doorward.palm.template import Levels, unpack
+from doorward.palm.view import Plane, shifted_blocks
 from doorward.traits import Code, Scores
 
 PATCH = 8
@@ -59,7 +58,7 @@ def similarity(probes: Code, gallery: Code) -> Scores:
         held = np.s_[first : first + BATCH * BATCHES_HELD]
         fields = _Fields.of(unpack(gallery[held]))
         for row, probe in zip(likeness[:, held], map(unpack, probes), strict=True):
-            row[:] = fields.likeness(_shifted_patches(probe[0]), _skins(probe))
+            row[:] = fields.likeness(shifted_blocks(probe[0], PATCHES, REACH), _skins(probe))
     return likeness
 
 
@@ -77,7 +76,7 @@ class _Fields:
             _skins(fields),
         )
 
-    def likeness(self, shifted: NDArray[np.int8], skin: Code) -> Scores:
+    def likeness(self, shifted: Plane, skin: Code) -> Scores:
         gain = np.concatenate([_gain(shifted, batch) for batch in self.batches])
         shared = np.bitwise_count(self.skins & skin).sum(axis=1) / CELLS**2
         return np.where(shared < LEAST_SHARED, 0, np.maximum(gain + SKIN_CREDIT * shared, 0))
@@ -94,26 +93,12 @@ def _patches(fields: Levels) -> NDArray[np.float32]:
     return np.ascontiguousarray(cut).reshape(PATCHES, PATCHES, -1, len(fields)) * np.float32(SCALE)
 
 
-def _shifted_patches(field: Levels) -> NDArray[np.int8]:
-    """Patch row, patch column, shift, value."""
-    # A patch's row is moved as one item, which is several times quicker than value by value.
-    padded = cv2.copyMakeBorder(field, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT, value=(0, 0))
-    down, right, _ = padded.strides
-    rows = np.ndarray(
-        (PATCHES, PATCHES, SHIFTS, SHIFTS, PATCH),
-        f"V{2 * PATCH}",
-        padded.data,
-        strides=(PATCH * down, PATCH * right, down, right, down),
-    )
-    return rows.copy().view(np.int8).reshape(PATCHES, PATCHES, SHIFTS**2, -1)
-
-
-def _gain(shifted: NDArray[np.int8], patches: NDArray[np.float32]) -> Scores:
+def _gain(shifted: Plane, patches: Plane) -> Scores:
     count = patches.shape[-1]
     totals = np.empty((PATCHES, PATCHES, SHIFTS**2, count), np.int16)
     powers = np.empty((PATCHES, PATCHES, count))
     for row in range(PATCHES):
-        totals[row] = correlations = shifted[row].astype(np.float32) @ patches[row]
+        totals[row] = correlations = (shifted[row] @ patches[row, :, None]).reshape(totals.shape[1:])
         # Neighbouring shifts are much alike, so every other one is enough.
         sampled = correlations[:, ::2].astype(np.float64)
         powers[row] = np.einsum("psf,psf->pf", sampled, sampled) / sampled.shape[1]
@@ -145,8 +130,14 @@ def _best_line(parts: Totals, cost: Scores, margin: int) -> Totals:
     if margin:
         extended = np.arange(-margin, parts.shape[2] + margin)
         parts = parts.take(extended, axis=2, mode="clip").take(extended, axis=3, mode="clip")
-    size = parts.shape[2] - 2 * SLACK
-    windows = sliding_window_view(parts, (size, size), axis=(2, 3)).transpose(0, 2, 3, 1, 5, 6, 4)
+    parts, size = np.ascontiguousarray(parts), parts.shape[2] - 2 * SLACK
+    part, line, down, right, field = parts.strides
+    windows = np.ndarray(
+        (3, len(_MOVES), len(_MOVES), parts.shape[1], size, size, parts.shape[-1]),
+        np.int16,
+        parts.data,
+        strides=(part, down, right, line, down, right, field),
+    )
     outer = np.add(windows[0, ::-1, ::-1], windows[2], order="C").reshape(-1, *windows.shape[3:])
     outer -= np.rint(_SQUARED_MOVES * cost).astype(np.int16)
     return np.asarray(outer.max(axis=0) + windows[1, SLACK, SLACK], np.int16)

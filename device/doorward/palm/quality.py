@@ -67,7 +67,7 @@ def judge(region: Region, skin: Skin, field: Field, pose: Mapping[str, float]) -
     limits = LIMITS if pose else REGION_LIMITS
     margins = [limit.margin(figures) for limit in limits]
     broken = [limit for limit, margin in zip(limits, margins, strict=True) if margin < 0]
-    score = 0.0 if broken else float(np.prod((1 + np.minimum(margins, 1)) / 2))
+    score = 0.0 if broken else math.prod((1 + min(margin, 1)) / 2 for margin in margins)
     return Quality(figures, score, broken[0].hint if broken else None, any(limit.voids for limit in broken))
 
 
@@ -76,7 +76,7 @@ def pose_figures(hand: Hand, fingers: Fingers, region: Region, shape: tuple[int,
     return {
         "span": hand.span,
         "fill": SIDE * hand.span / min(shape),
-        "in_frame": float(region.seen.mean()),
+        "in_frame": cv2.mean(region.seen)[0],
         "evidence": hand.evidence,
         "tilt": math.degrees(math.acos(hand.axes.squash)),
         "reach": fingers.reach,
@@ -89,11 +89,11 @@ def _exposure(region: Region) -> dict[str, float]:
     greys = region.pixels[::4, ::4][region.skin[::4, ::4] > 0]
     if not greys.size:
         return {"brightness": 0.0, "glare": 0.0}
-    return {"brightness": median(greys), "glare": float(np.mean(greys >= GLARE))}
+    return {"brightness": median(greys), "glare": int(np.count_nonzero(greys >= GLARE)) / greys.size}
 
 
 def _texture(skin: Skin) -> dict[str, float]:
-    return {"usable": float(skin.usable.mean()), "contrast": 100 * skin.contrast, "clarity": skin.clarity}
+    return {"usable": cv2.mean(skin.usable)[0], "contrast": 100 * skin.contrast, "clarity": skin.clarity}
 
 
 def _richness(field: Field) -> float:

@@ -17,7 +17,7 @@ SAMPLE_SIDE = 1100
 """Most pixels on a side of a sample."""
 SAMPLE_REACH = 3.4
 """Spans kept around the palm's centre in a larger frame: enough for long fingers and the wrist."""
-PATCH_SIDE = 128
+PATCH_SIDE = 96
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ def cut_region(frame: Frame, hand: Hand, size: int) -> Region:
     square = hand.axes.after(upright(DROP * 1j - step * (1 + 1j) * (size - 1) / 2, step))
     pixels = resample(frame, square, size)
     seen = footprint(frame.shape, square, size, size)
-    bare = _warp(hand.skin, hand.skin_axes.inverse().after(square), size) > 0
+    # The skin's map is coarse, and enlarging is several times quicker than warping.
+    reduced = hand.skin_axes.inverse().after(square.after(upright(1 + 1j, 3)))
+    bare = cv2.resize(_warp(hand.skin, reduced, -(-size // 3)), None, fx=3, fy=3)[:size, :size] > 0
     lit = pixels > DIMMEST_SKIN * median(pixels[::4, ::4])
     return Region(pixels, (bare & lit) & seen, seen)
 

@@ -1,6 +1,7 @@
 """Small image operations. A point in an image is a complex number: column + row * 1j."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -30,3 +31,25 @@ def median(values: Plane | Frame) -> float:
     ordered = values.astype(np.float32).ravel()
     ordered.partition(ordered.size // 2)
     return float(ordered[ordered.size // 2])
+
+
+def shifted_blocks(cells: NDArray[Any], blocks: int, reach: int) -> Plane:
+    """A square of rows, columns and channels, cut into blocks at every shift up to `reach`. Beyond its edge are zeros.
+
+    The axes are block row, block column, shift down, shift right and value.
+    """
+    size, side, shifts = len(cells) + 2 * reach, len(cells) // blocks, 2 * reach + 1
+    padded = np.zeros((size, size, cells.shape[2]), np.float32)
+    padded[reach:-reach, reach:-reach] = cells
+    down, right, value = padded.strides
+    # Only the shifts to the right are copied, with each row of a block as one item. The shifts down are views.
+    columns = np.ndarray(
+        (blocks, shifts, size), f"V{side * right}", padded.data, strides=(side * right, right, down)
+    ).copy()
+    block, shift, row = columns.strides
+    return np.ndarray(
+        (blocks, blocks, shifts, shifts, side * side * cells.shape[2]),
+        np.float32,
+        columns.view(np.float32).data,
+        strides=(side * row, block, row, shift, value),
+    )

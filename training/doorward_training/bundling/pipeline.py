@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from doorward.models.bundle import MODEL_FILES, REPORT, Description, pack_bundle
 from doorward.models.embedding import PREPROCESSING
 from doorward.models.ensemble import load_embedder, shipped_models
-from doorward.models.weighing import Fusion
+from doorward.models.weighing import Fusion, PairScores
 from doorward.traits import Trait
 from doorward_training.bat_bp.training import train_bat_bp
 from doorward_training.bundling.assessment import Assessment, assess
@@ -33,8 +33,10 @@ class TrainedTrait:
     assessment: Assessment
 
 
-def train_trait(trait: Trait, split: Split, run: Run) -> TrainedTrait:
-    """A run that starts from the shipped weights is also compared with the shipped models."""
+def train_trait(
+    trait: Trait, split: Split, run: Run, fuse: Callable[[PairScores, PairScores], Fusion] = fit_fusion
+) -> TrainedTrait:
+    """`fuse` takes genuine and impostor pairs. A run that starts from the shipped models is compared with them."""
     folder = run.checkpoints / f"{trait}-{'quick' if run.quick else 'full'}-{run.seed}-{digest(split.train)}"
     folder.mkdir(parents=True, exist_ok=True)
     examples = Examples(
@@ -48,7 +50,7 @@ def train_trait(trait: Trait, split: Split, run: Run) -> TrainedTrait:
         Pairs.of(trait, embedders, part) for part in run.progress((split.fusion, split.test), "Scoring")
     )
     kinds = [fitting.scored.among(fitting.kind(genuine)) for genuine in (True, False)]
-    fusion, shipped = fit_fusion(*kinds), shipped_models().ensembles[trait] if run.start else None
+    fusion, shipped = fuse(*kinds), shipped_models().ensembles[trait] if run.start else None
     return TrainedTrait(trained, fusion, assess(split, trained, fusion, kinds, test, shipped))
 
 

@@ -1,5 +1,7 @@
 """Fitting the fusion, on people whom no model was trained on."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -11,10 +13,12 @@ from doorward.models.weighing import (
     Share,
     Weighing,
     bounded,
+    deviates,
     hardest,
     safe_offset,
     trained_score,
     trend,
+    upper_half,
     weighted_sum,
 )
 from doorward.recognition.fusion import LN10, TRAIT_FLOOR
@@ -37,6 +41,15 @@ def fit_fusion(genuine: PairScores, impostor: PairScores) -> Fusion:
         if (fused(fusion, genuine) < TRAIT_FLOOR).sum() <= (genuine.built_in < TRAIT_FLOOR).sum():
             return fusion
     return _fusion(genuine, impostor, 0)
+
+
+def fixed_fusion(weights: Mapping[str, float], impostor: PairScores) -> Fusion:
+    """With these weights for every probe. Only the standardisation and the offset are fitted."""
+    shares = {
+        name: _share(cosines, impostor.built_in).model_copy(update={"weight": weights[name]})
+        for name, cosines in impostor.cosines.items()
+    }
+    return Fusion(**dict(_with_offset(shares, impostor)), most_gain=MOST_GAIN)
 
 
 def fused(fusion: Fusion, scored: PairScores) -> Scores:
@@ -76,6 +89,10 @@ def _weighing(genuine: PairScores, impostor: PairScores, strength: float) -> Wei
     )
     for name, weight in zip(shares, (strength * _discriminant(*inputs)).tolist(), strict=True):
         shares[name] = shares[name].model_copy(update={"weight": weight})
+    return _with_offset(shares, impostor)
+
+
+def _with_offset(shares: dict[str, Share], impostor: PairScores) -> Weighing:
     weighing = Weighing(shares=shares, offset=0)
     offset = safe_offset(weighted_sum(weighing, impostor), impostor.built_in, MOST_GAIN)
     return weighing.model_copy(update={"offset": offset})
@@ -83,9 +100,12 @@ def _weighing(genuine: PairScores, impostor: PairScores, strength: float) -> Wei
 
 def _share(cosines: Scores, built_in: Scores) -> Share:
     """From impostor pairs, with no weight yet."""
-    echo = trend(cosines, built_in)
-    news = cosines - echo * built_in
-    return Share(mean=np.clip(news.mean(), -1, 1), spread=max(news.std(), LEAST_SPREAD), weight=0, echo=echo)
+    upper = upper_half(built_in)
+    cosines, deviations = cosines[upper], deviates(built_in[upper])
+    dependence = trend(cosines, deviations)
+    rest = cosines - dependence * deviations
+    mean, spread = np.clip(rest.mean(), -1, 1), max(rest.std(), LEAST_SPREAD)
+    return Share(mean=mean, spread=spread, weight=0, dependence=dependence)
 
 
 def _discriminant(genuine: Scores, impostor: Scores) -> Scores:

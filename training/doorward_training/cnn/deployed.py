@@ -9,7 +9,6 @@ import numpy as np
 from doorward.models.cnn import embedding_of
 from doorward.models.embedding import Embedding
 from doorward.models.palm_inputs import INPUTS
-from doorward.models.palm_poses import BLOCKS
 from doorward.traits import Patch
 from doorward_training.cnn import NAMES
 from doorward_training.cnn.backend import precision, tf
@@ -28,6 +27,8 @@ WARM_UP = 20
 """Steps."""
 CHECKPOINT_STEPS = 25
 """Steps between checkpoints, and between the points of a curve."""
+BLOCKS = 4
+"""On a side of a map, for the loss."""
 LOGIT_SCALE = 6.0
 """The factor from cosines to logits."""
 SPREAD_COST = 20.0
@@ -60,7 +61,7 @@ def train(examples: Examples, run: Run) -> list[Trained]:
 
 
 def _embed(name: str, model: Any, patch: Patch) -> Embedding:
-    return embedding_of(model(INPUTS[name].of(patch)[None]).numpy()[0])
+    return embedding_of(name, model(INPUTS[name].of(patch)[None]).numpy()[0])
 
 
 def _fit(models: list[Any], pairs: Pairs, steps: int, run: Run) -> Curves:

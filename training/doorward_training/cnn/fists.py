@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from doorward.palm.region import PATCH_SIDE
 from doorward.traits import Frame, Patch
 
 WORKING_SIDE = 256
@@ -21,7 +20,7 @@ KNUCKLES = 99.0
 """The percentile of the outline's area at which the knuckles end: one of them always stands out."""
 
 
-def fist_patch(frame: Frame, side: int = PATCH_SIDE) -> Patch | None:
+def fist_patch(frame: Frame, side: int = 128) -> Patch | None:
     """A square that ends at the knuckles, which are turned to the top. The arm enters from above or below."""
     shrink = WORKING_SIDE / max(frame.shape)
     if min(frame.shape) * shrink < FINGER:

@@ -1,14 +1,15 @@
 """Batches for the deployed recipe: for each of several hands, a capture as enrolled and another as at a kiosk."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from doorward.models.arrays import Matrix
-from doorward.models.palm_inputs import INPUTS, PIXELS
+from doorward.models.palm_inputs import INPUTS
+from doorward.palm.region import PATCH_SIDE
 from doorward.traits import Patch
 from doorward_training.methods import Examples
 
@@ -30,9 +31,15 @@ class Wear:
     """The largest sigma, in pixels."""
     grain: float
     """The largest spread of noise, in units of the palm's own fine relief."""
+    specks: int
+    """The most specks of dirt."""
 
 
-LIGHT, HEAVY = Wear(0.8, 1.0), Wear(1.5, 16.0)
+ENROLLED, NOISY, DIRTY = Wear(1.2, 1.5, 0), Wear(2.2, 24.0, 0), Wear(1.2, 4.0, 500)
+PROBE_WEAR = {"alexnet": NOISY, "vgg16": NOISY, "vgg19": DIRTY}
+"""Fine lines cannot be seen under heavy noise. Their network would only learn to blur them."""
+SPECK_DEPTH, SPECK_SIGMAS = 12.0, (0.5, 1.3)
+"""The mean darkness of a speck, in units of the palm's own fine relief, and its size in pixels."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Pairs:
         for hand in range(examples.labels.max() + 1):
             own = [examples.patches[number] for number in np.flatnonzero(examples.labels == hand).tolist()]
             self._hands.append([_capture(own[0], patch) for patch in own])
-        along = np.linspace(-0.5, 0.5, PIXELS, dtype=np.float32)
+        along = np.linspace(-0.5, 0.5, PATCH_SIDE, dtype=np.float32)
         self._grid = np.dstack(np.meshgrid(along, along))
 
     def batch(self, number: int) -> list[Matrix]:
@@ -61,30 +68,46 @@ class Pairs:
         # A turned or mirrored palm is as good as a new one. The hands of a batch all move alike, so that
         # what strangers share, such as the main creases, still lines up and is learnt to be worthless.
         pose = _pose(random)
-        patches = []
+        inputs: dict[str, list[Matrix]] = {name: [] for name in INPUTS}
         for hand in random.permutation(len(self._hands))[:HANDS]:
             chosen = random.choice(len(self._hands[hand]), 2, replace=False)
-            for capture, wear in zip(chosen, (LIGHT, HEAVY), strict=True):
-                patches.append(self._distorted(self._hands[hand][capture], pose, wear, random))
-        return [np.stack([kind.of(patch) for patch in patches]) for kind in INPUTS.values()]
+            first, second = (self._moved(self._hands[hand][one], pose, random) for one in chosen)
+            enrolled, probes = (
+                _worn(first, ENROLLED, random),
+                {wear: _worn(second, wear, random) for wear in (NOISY, DIRTY)},
+            )
+            for name, kind in INPUTS.items():
+                inputs[name] += kind.of(enrolled), kind.of(probes[PROBE_WEAR[name]])
+        return [np.stack(maps) for maps in inputs.values()]
 
-    def _distorted(self, capture: Capture, pose: Matrix, wear: Wear, random: np.random.Generator) -> Patch:
+    def _moved(self, capture: Capture, pose: Matrix, random: np.random.Generator) -> Capture:
         own = _affine(np.eye(2) + random.normal(0, STRETCH, (2, 2)), random.normal(0, SHIFT, 2))
         points = cv2.transform(self._grid, (capture.placing @ pose @ own)[:2]) + BEND * _smooth(random, 4, 2)
         across, down = cv2.split((points + 0.5) * (len(capture.grey) - 1))
-        grey = cv2.remap(capture.grey, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        grey = cv2.remap(capture.grey, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
         valid = cv2.remap(capture.valid, across, down, cv2.INTER_NEAREST)
-        grain = random.uniform(0, wear.grain) * random.standard_normal(grey.shape, np.float32)
-        blotches = random.uniform(0, BLOTCHES) * _smooth(random, 12, 1)
-        seen = cv2.GaussianBlur(grey, (7, 7), random.uniform(0.1, wear.blur)) + capture.relief * (
-            grain + blotches
-        )
-        return Patch(np.rint(seen).clip(0, 255).astype(np.uint8), valid > 0)
+        return replace(capture, grey=np.asarray(grey, np.float32), valid=np.asarray(valid, np.float32))
+
+
+def _worn(capture: Capture, wear: Wear, random: np.random.Generator) -> Patch:
+    faults = random.uniform(0, wear.grain) * random.standard_normal(capture.grey.shape, np.float32)
+    faults += random.uniform(0, BLOTCHES) * _smooth(random, 12, 1)
+    if wear.specks:
+        faults -= _specks(random, int(wear.specks * random.random() ** 2))
+    seen = cv2.GaussianBlur(capture.grey, (11, 11), random.uniform(0.1, wear.blur)) + capture.relief * faults
+    return Patch(np.rint(seen).clip(0, 255).astype(np.uint8), capture.valid > 0)
+
+
+def _specks(random: np.random.Generator, count: int) -> Matrix:
+    points, sigma = np.zeros((PATCH_SIDE, PATCH_SIDE), np.float32), random.uniform(*SPECK_SIGMAS)
+    points.flat[random.integers(points.size, size=count)] = random.exponential(SPECK_DEPTH, count)
+    return np.asarray(cv2.GaussianBlur(points, (7, 7), sigma) * (2 * np.pi * sigma**2), np.float32)
 
 
 def _capture(first: Patch, patch: Patch) -> Capture:
-    grey = np.asarray(cv2.GaussianBlur(patch.grey.astype(np.float32), (5, 5), 0.8), np.float32)
-    relief = float(np.median(np.abs(grey - cv2.blur(grey, (7, 7)))[::4, ::4]))
+    grey = patch.grey.astype(np.float32)
+    smooth = cv2.GaussianBlur(grey, (5, 5), 0.6)
+    relief = float(np.median(np.abs(smooth - cv2.blur(smooth, (5, 5)))[::3, ::3]))
     return Capture(grey, patch.valid.astype(np.float32), relief, _placing(first, patch))
 
 
@@ -114,4 +137,4 @@ def _pose(random: np.random.Generator) -> Matrix:
 
 def _smooth(random: np.random.Generator, knots: int, channels: int) -> Matrix:
     values = random.standard_normal((knots, knots, channels), np.float32)
-    return np.asarray(cv2.resize(values, (PIXELS, PIXELS), interpolation=cv2.INTER_CUBIC), np.float32)
+    return np.asarray(cv2.resize(values, (PATCH_SIDE, PATCH_SIDE), interpolation=cv2.INTER_CUBIC), np.float32)

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from doorward import palm
 from doorward.errors import InputError
+from doorward.palm.locate import locate
+from doorward.palm.region import cut_region
 from doorward.traits import Frame, Hint
 from doorward_training.cnn.fists import fist_patch
 from doorward_training.folders import Labelled
@@ -94,9 +95,9 @@ def crop(frame: Frame, shows: Shows, side: int) -> Frame | None:
             return None
         frame = fist.grey
     elif shows is not Shows.REGIONS:
-        if isinstance(reading := palm.read(frame), Hint):
+        if isinstance(hand := locate(frame), Hint):
             return None
-        frame = reading.patch().grey
+        frame = np.rint(cut_region(frame, hand, side).pixels).astype(np.uint8)
     method = cv2.INTER_AREA if min(frame.shape) > side else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(frame, (side, side), interpolation=method), np.uint8)
 

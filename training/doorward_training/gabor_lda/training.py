@@ -23,8 +23,9 @@ NEIGHBOURS = np.array([1, 2, 3, 2, 1]) / 9
 """Each frequency's scatter is averaged with its neighbours', which keeps the filter short."""
 TURNS = np.linspace(-GREATEST_TURN, GREATEST_TURN, 8 * GREATEST_TURN + 1)
 """Columns, at which two images of an eye are tried against each other."""
-BAND = gabor_band(80, 14)
-RING_WEIGHTS = np.exp(-0.3 * np.linspace(0, 1, RINGS))
+BAND = gabor_band(80, 20) * (1 - 0.27 * np.exp(-np.square(CYCLES / 10)))[:, None]
+"""The lowest frequencies are held back, because real lighting and lids share them."""
+RING_WEIGHTS = np.exp(-0.6 * np.linspace(0, 1, RINGS))
 """Real irises have less texture and more lashes towards the limbus. Both were tuned on MMU and CASIA-Iris-Interval."""
 STARTING_EYES = 100
 """The scatter that a run starts from counts as much as so many of its own eyes."""
