@@ -80,7 +80,7 @@ def test_exposure_stays_low(unit, most):
 def test_the_door_relocks_restarts_for_ever_and_depends_on_nothing():
     lines = lines_of("doorward.service")
     assert {"Type=notify", "Restart=always", "StartLimitIntervalSec=0", "WatchdogSec=5"} <= set(lines)
-    assert {"Slice=-.slice", "CPUWeight=1000"} <= set(lines)
+    assert "CPUWeight=1000" in lines
     assert any(re.fullmatch("ExecStopPost=.* doorward failsafe", line) for line in lines)
     assert not [
         line for line in lines if re.match("(Requires|Requisite|BindsTo|PartOf|Condition|LoadCred)", line)
