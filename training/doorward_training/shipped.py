@@ -31,10 +31,10 @@ FIRST_IDENTITY = 1_000_000
 """Far from the people of the demo, of `draw` and of the tests."""
 IRIS_WEIGHTS = {"gabor-lda": 0.7, "bat-bp": 0.15}
 """Chosen on the tuning sets. Fitted weights would favour bat-BP: drawn irises have more coarse texture than real."""
-MARGINS = {Trait.IRIS: 1.0, Trait.PALM: 0.5}
+MARGINS = {Trait.IRIS: 1.2, Trait.PALM: 0.5}
 """Added to each fusion's offset, because real strangers are a little more alike than drawn ones.
 
-These are calibration constants: the least that kept the strangers of the tuning sets calibrated, clean and degraded.
+These are calibration constants. They keep the strangers of the real sets within what a score claims.
 """
 
 
