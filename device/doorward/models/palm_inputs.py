@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from doorward.models.arrays import Matrix
 from doorward.models.embedding import once_per_patch
-from doorward.models.palm_poses import FACING, TILTED, PoseSearch
+from doorward.models.palm_poses import FACING, FORESHORTENED, TILTED, PoseSearch
 from doorward.palm.region import PATCH_SIDE
 from doorward.palm.view import blur, median
 from doorward.traits import Patch
@@ -104,7 +104,7 @@ def _lines(patch: Patch) -> Matrix:
 
 
 INPUTS = {
-    "alexnet": PalmMap(_texture, PoseSearch((HALF_SIDE, HALF_SIDE, 1), 4, 7, FACING)),
+    "alexnet": PalmMap(_texture, PoseSearch((HALF_SIDE, HALF_SIDE, 1), 4, 9, FORESHORTENED)),
     "vgg16": PalmMap(_slopes, PoseSearch((SLOPE_SIDE, SLOPE_SIDE, 2), 4, 6, TILTED)),
     "vgg19": PalmMap(_lines, PoseSearch((HALF_SIDE, HALF_SIDE, 2), 6, 7, FACING)),
 }

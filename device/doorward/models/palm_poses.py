@@ -40,6 +40,8 @@ TILTED = (
     *((scaling, shear) for scaling in (0, 0.08, -0.08, 0.06j, -0.06j) for shear in _ring(0.14, 10)),
 )
 """Those, and the strains of a palm whose tilt was misjudged."""
+FORESHORTENED = (*FACING, *((scaling, shear) for scaling in (0.13, -0.13) for shear in _ring(0.13, 8)))
+"""Also those of a palm whose tilt was not undone at all, as in a region that was cut elsewhere."""
 
 
 @dataclass(frozen=True)
