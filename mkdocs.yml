@@ -54,4 +54,5 @@ nav:
       - docs/bat-bp.md
       - docs/cnns.md
       - docs/simulation.md
+      - docs/system-test.md
       - docs/development.md
