@@ -12,7 +12,8 @@ Destination = Stick | str
 
 def set_up_backups(machine: Machine, destination: Destination | None) -> list[str]:
     """Gives what is left for the person to do. With no destination, the first run takes the key's stick."""
-    unset, first_time = not setting(machine, "backups", "folder"), machine.path(BACKUPS_DUE).exists()
+    unset = not setting(machine, "backups", "folder")
+    first_time = BACKUPS_DUE in machine.changed or machine.path(BACKUPS_DUE).exists()
     if isinstance(destination, Stick):
         point = STICK_MOUNT if is_mounted_at(machine, destination, STICK_MOUNT) else BACKUP_MOUNT
         mount(machine, destination, point)

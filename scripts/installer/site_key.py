@@ -14,6 +14,7 @@ from installer.machine import InstallError, Machine
 from installer.site_settings import set_value, setting
 
 KEY_BYTES = 32
+CHECK_SECONDS = 30
 STICK_MOUNT, MOUNT_TEMPLATE = "/mnt/doorward", "mnt-doorward.mount.in"
 STICK_KEY = f"{STICK_MOUNT}/doorward/site.key"
 TPM, CREDENTIAL, CREDENTIAL_UNIT = "/dev/tpmrm0", "/etc/doorward/site-key.cred", "doorward-key.service"
@@ -186,10 +187,13 @@ def update_mount_unit(machine: Machine, point: str) -> None:
 
 def _write_mount_unit(machine: Machine, point: str, uuid: str, options: str) -> None:
     device = "dev-disk-by\\x2duuid-" + uuid.replace("-", "\\x2d")
+    check = f"systemd-fsck@{device}.service"
+    # The daemon starts after the mount, and a failing stick must not keep it from serving the exit button.
+    machine.write(f"{UNITS}/{check}.d/doorward.conf", f"[Service]\nTimeoutSec={CHECK_SECONDS}\n")
     text = Template((FIRMWARE / MOUNT_TEMPLATE).read_text()).substitute(
         uuid=uuid,
         device_unit=f"{device}.device",
-        check_unit=f"systemd-fsck@{device}.service",
+        check_unit=check,
         options=options,
         point=point,
     )

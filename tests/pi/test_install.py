@@ -8,6 +8,7 @@ import pytest
 from doorward.settings.hardware import OUTPUTS
 from pi.scratch_pi import BOOT_CONFIG, CHECKOUT, ScratchPi, disk
 
+CHECK_LIMIT = r"/etc/systemd/system/systemd-fsck@dev-disk-by\x2duuid-AB12\x2dCD34.service.d/doorward.conf"
 STICK = ("--key-stick", "/dev/sdb1")
 SETTINGS = "/var/lib/doorward/settings.toml"
 CARD_KEY, STICK_KEY = "/var/lib/doorward/site.key", "/mnt/doorward/doorward/site.key"
@@ -104,9 +105,10 @@ def test_an_upgrade_has_the_stick_repaired_before_each_mount(pi):
     wanted = (pi / unit).read_text()
     assert "Wants=systemd-fsck@dev-disk-by\\x2duuid-AB12\\x2dCD34.service\n" in wanted
     pi.put(unit, "".join(line for line in wanted.splitlines(keepends=True) if "fsck" not in line))
+    (pi / CHECK_LIMIT).unlink()
     pi.disks.clear()
     assert pi.install() == 0
-    assert (pi / unit).read_text() == wanted
+    assert (pi / unit).read_text() == wanted and "TimeoutSec=30" in (pi / CHECK_LIMIT).read_text()
 
 
 def test_after_the_reboot_no_other_is_asked_for(pi, capsys):
@@ -129,6 +131,7 @@ def test_uninstalling_keeps_the_site_and_installing_takes_it_up_again(pi):
         "etc/os-release",
         "boot/firmware/config.txt",
         "etc/systemd/system/mnt-doorward.mount",
+        CHECK_LIMIT[1:],
         STICK_KEY[1:],
     }
     assert pi.install("--uninstall") == pi.install() == 0

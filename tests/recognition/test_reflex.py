@@ -176,8 +176,7 @@ def test_real_pupils_that_a_lamp_has_contracted_pass():
         for after in samples
         if 0.72 < after.reading.figures["dilation"] / before.reading.figures["dilation"] < 0.9
     ]
-    # Of all the set's 676 such pairs, 79% pass.
-    assert len(passed) > 20 and np.mean(passed) > 0.78
+    assert len(passed) > 20 and np.mean(passed) > 0.83
 
 
 def test_a_frame_of_an_earlier_visit_is_known():

@@ -3,6 +3,7 @@
 The simulated line keeps its level, so this is a Pi with neither strict_gpiod nor the heartbeat circuit.
 """
 
+import re
 import time
 
 import pytest
@@ -13,6 +14,8 @@ from system.machine import EXIT, HEARTBEAT
 HOLD_MINUTES, RELEASE_SECONDS = 10, 5
 FAILSAFE_SECONDS, WATCHDOG_SECONDS = 15, 5
 """The first is generous, because the host may be busy. The times that are printed are the result."""
+CLOCKS_APART_SECONDS = 2
+"""The kernel's log and the journal count from slightly different moments."""
 BUSY_LOOPS = (
     "sudo systemd-run --collect --unit=hog sh -c 'for i in $(seq 30); do (while :; do :; done) & done; wait'"
 )
@@ -40,15 +43,21 @@ def hold(machine):
     machine.wait_for(machine.is_released)
 
 
-def check_relock(machine, limit):
+def check_relock(machine, command, limit):
     """The heartbeat stops with the daemon's loop, which is when its circuit would start to count."""
+    known = len(machine.journal())
+    machine.run(command)
     deadline = time.monotonic() + 2 * limit
     machine.wait_for(lambda: not machine.is_released() or time.monotonic() > deadline)
     _, locked_at = machine.pulses()[-1]
     assert locked_at, "the lock is still released"
-    seconds = locked_at - max(at for at, level in machine.writes(HEARTBEAT) if level)
+    seconds = locked_at - max(at for at, level in machine.writes(HEARTBEAT) if level and at < locked_at)
     print(f"relocked {seconds:.1f} s after the last heartbeat")
     assert seconds < limit
+    # The next daemon would lower the line too, but later.
+    machine.wait_for(lambda: "locked and dark" in machine.journal()[known:])
+    stopped = re.search(r"\[ *([\d.]+)\] \S+ locked and dark", machine.journal()[known:])
+    assert locked_at < float(stopped[1]) + CLOCKS_APART_SECONDS
 
 
 def check_restart(machine):
@@ -73,8 +82,8 @@ def check_timed_release(machine):
 @pytest.mark.parametrize("signal", ["TERM", "KILL", "STOP"])
 def test_a_signal_relocks_and_the_daemon_comes_back(machine, signal):
     hold(machine)
-    machine.run(f"sudo systemctl kill --kill-whom=main --signal={signal} doorward")
-    check_relock(machine, FAILSAFE_SECONDS + WATCHDOG_SECONDS * (signal == "STOP"))
+    kill = f"sudo systemctl kill --kill-whom=main --signal={signal} doorward"
+    check_relock(machine, kill, FAILSAFE_SECONDS + WATCHDOG_SECONDS * (signal == "STOP"))
     check_restart(machine)
 
 
@@ -86,8 +95,7 @@ def test_a_starved_daemon_relocks_on_time_and_after_a_kill(machine, hog):
     hold(machine)
     machine.run(hog)
     time.sleep(WATCHDOG_SECONDS)
-    machine.run("sudo systemctl kill --signal=KILL doorward")
-    check_relock(machine, FAILSAFE_SECONDS)
+    check_relock(machine, "sudo systemctl kill --signal=KILL doorward", FAILSAFE_SECONDS)
     check_restart(machine)
 
 
@@ -102,5 +110,5 @@ def test_a_release_ends_on_time_while_the_card_is_full_or_does_not_answer(machin
 def test_a_kill_relocks_after_the_card_has_turned_read_only(machine):
     """As ext4 does when a worn card reports an error. The machine is of no use after this."""
     hold(machine)
-    machine.run("sudo sh -c 'echo u >/proc/sysrq-trigger; sleep 2; systemctl kill --signal=KILL doorward'")
-    check_relock(machine, FAILSAFE_SECONDS)
+    kill = "sudo sh -c 'echo u >/proc/sysrq-trigger; sleep 2; systemctl kill --signal=KILL doorward'"
+    check_relock(machine, kill, FAILSAFE_SECONDS)
