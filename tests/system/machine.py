@@ -146,6 +146,7 @@ class Machine:
     def wait_for(self, reached, every=0.05):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (result := reached()):
+            assert self._qemu.isalive(), f"its watchdog has reset the machine: see {self.folder}"
             assert time.monotonic() < deadline, f"see {self.folder}"
             time.sleep(every)
         return result

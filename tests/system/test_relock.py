@@ -63,7 +63,7 @@ def check_relock(machine, command, limit):
 def check_restart(machine):
     """The hold is not taken up again."""
     pulses = machine.pulses()
-    machine.wait_for(lambda: ": ready: " not in door.messages(machine))
+    machine.wait_for(lambda: "locked and dark" not in door.messages(machine))
     door.wait_until_ready(machine)
     assert machine.pulses() == pulses
 
@@ -96,6 +96,8 @@ def test_a_starved_daemon_relocks_on_time_and_after_a_kill(machine, hog):
     machine.run(hog)
     time.sleep(WATCHDOG_SECONDS)
     check_relock(machine, "sudo systemctl kill --signal=KILL doorward", FAILSAFE_SECONDS)
+    # Left without memory for long, the machine is rightly reset by its watchdog.
+    machine.run("sudo systemctl stop hog")
     check_restart(machine)
 
 
